@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NOTEBOOKS ?= $(wildcard book/*.ipynb book/reference/*.ipynb solutions/*/*.ipynb)
 
-.PHONY: book pdf test lint setup lab outputs bench pins clean
+.PHONY: book pdf test lint setup lab outputs bench mutants pins clean
 
 # The matrices here are small: threads inside each process would only compete for the cores.
 book pdf test: export OMP_NUM_THREADS := 1
@@ -40,6 +40,9 @@ outputs: $(READY)
 
 bench: $(READY)
 	$(BIN)/python tests/benchmarks $(ONLY)
+
+mutants: $(READY)
+	$(BIN)/python -m tests.solutions.mutate $(ONLY)
 
 pins: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \

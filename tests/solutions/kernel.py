@@ -1,0 +1,153 @@
+"""Mark many answers to one task quickly, in a process that has run the notebook as far as its test.
+
+The tests run as they do in a notebook's kernel. psrgrade would start two processes for each answer.
+"""
+
+import io
+import math
+import multiprocessing
+import os
+import resource
+import signal
+import tempfile
+import time
+import warnings
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import redirect_stdout
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+import psutil
+
+from psrgrade.assignment import Assignment, Role, role
+from psrgrade.launch import FEW_THREADS
+from psrgrade.testing import SEED_VARIABLE
+
+STOPPED = "Stopped: too slow."
+CRASHED = "Stopped: the process ended."
+_SPARE_BYTES = 2 * 10**9
+_GRACE_SECONDS = 2
+
+
+class Kernel:
+    """Marks answers under one course seed.
+
+    An answer is stopped after `patience` times the processor time that the reference takes, or
+    `patience` tenths of a second if that is more.
+    """
+
+    def __init__(self, assignment, seed="", patience=5):
+        self._orders = assignment.path, seed, patience
+        self._folder = tempfile.TemporaryDirectory()
+        assignment.copy_files(Path(self._folder.name))
+        self._pool = None
+
+    def failure(self, task, source):
+        """Why `source` loses points as the answer cell `task`, or None if it keeps them."""
+        if self._pool is None:
+            os.environ.update(FEW_THREADS)
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(1, context, _start, (self._folder.name, *self._orders))
+        self._pool.submit(_call, "prepare", task).result()  # a failure here is not the answer's
+        try:
+            return self._pool.submit(_call, "failure", task, source).result()
+        except BrokenProcessPool:
+            self._pool.shutdown()
+            self._pool = None
+            return CRASHED
+
+    def close(self):
+        if self._pool is not None:
+            self._pool.shutdown()
+        self._folder.cleanup()
+
+
+class _TooSlow(BaseException):
+    """No `except Exception` in an answer or a test may catch this."""
+
+
+class _Notebook:
+    """The state of the kernel's process."""
+
+    def __init__(self, path, patience):
+        wanted = (Role.GIVEN, Role.ANSWER, Role.TEST)
+        self._cells = [cell for cell in Assignment(path).cells if role(cell) in wanted]
+        self._patience = patience
+        self._namespace = {"__name__": "__main__"}
+        self._task, self._done, self._seconds = None, 0, 0.0
+
+    def prepare(self, task):
+        """Run the reference to the end of the tests of `task`, and time those."""
+        if task == self._task:
+            return
+        _limit(resource.RLIMIT_AS, None)
+        if self._task is not None:
+            self._run(self._cells_for(self._task))  # the last answer may have failed
+        first, stop = self._span(task)
+        self._run(self._cells[self._done : first])
+        self._done = max(self._done, stop)
+        start = time.process_time()
+        self._run(self._cells_for(task))
+        self._task, self._seconds = task, self._patience * max(time.process_time() - start, 0.1)
+        _limit(resource.RLIMIT_AS, psutil.Process().memory_info().vms + _SPARE_BYTES)
+
+    def failure(self, task, source):
+        cells = [
+            replace(cell, source=source) if cell.grade_id == task else cell
+            for cell in self._cells_for(task)
+        ]
+        # Compiled code never sees the timer, so the system ends the process soon after it.
+        _limit(resource.RLIMIT_CPU, math.ceil(time.process_time() + self._seconds + _GRACE_SECONDS))
+        try:
+            try:
+                signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.1)
+                self._run(cells)
+            finally:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+        except _TooSlow:
+            return STOPPED
+        except Exception as error:
+            return f"{type(error).__name__}: {error}".removeprefix("AssertionError: ")
+        finally:
+            _limit(resource.RLIMIT_CPU, None)
+        return None
+
+    def _span(self, task):
+        """The indices of the answer cell, and of the next answer cell."""
+        first = [cell.grade_id for cell in self._cells].index(task)
+        rest = takewhile(lambda cell: role(cell) is not Role.ANSWER, self._cells[first + 1 :])
+        return first, first + 1 + len(list(rest))
+
+    def _cells_for(self, task):
+        # Every function is defined afresh, or JAX would reuse what it compiled for another answer.
+        first, stop = self._span(task)
+        earlier = [cell for cell in self._cells[:first] if role(cell) is not Role.TEST]
+        return earlier + self._cells[first:stop]
+
+    def _run(self, cells):
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            for cell in cells:
+                exec(cell.source, self._namespace)
+
+
+def _limit(kind, soft):
+    hard = resource.getrlimit(kind)[1]
+    resource.setrlimit(kind, (hard if soft is None else soft, hard))
+
+
+def _stop(*_):
+    raise _TooSlow
+
+
+def _start(folder, path, seed, patience):
+    global _notebook
+    os.chdir(folder)
+    os.environ.update({SEED_VARIABLE: seed, "MPLBACKEND": "agg"})
+    signal.signal(signal.SIGPROF, _stop)
+    _limit(resource.RLIMIT_CORE, 0)
+    _notebook = _Notebook(path, patience)
+
+
+def _call(method, *arguments):
+    return getattr(_notebook, method)(*arguments)

@@ -7,8 +7,8 @@ import nbformat
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from psrgrade.assignment import Assignment, Role, role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Assignment, Role, role
 
 OPENING = """\
 (assignment-{name})=

@@ -1,9 +1,15 @@
 """Start and grade notebook assignments written in nbgrader's format.
 
-A run has three processes. The `engine` rebuilds the submission and supervises the other two:
-the `examiner`, which runs the instructor's tests, and the `student`, which runs the student's
-code. They exchange `plain` data only.
+Each folder uses only those before it:
 
-`batch` does this for a class. It reads `submissions`, starts each student's process in the
-`sandbox`, and keeps the marks in a `course` folder.
+    notebook     cells, and an instructor's assignment
+    process      the processes in which notebooks run, and their confinement
+    run          grade one notebook
+    downloads    whose each file is, and who is in the class
+    marking      what a marker reads
+    course       the folder that keeps a course's work and marks
+    publishing   tables, reports, feedback and uploads
+
+`batch` joins them to grade a class. `testing` is for an assignment's test cells, and `stock`
+for nbgrader's own commands.
 """

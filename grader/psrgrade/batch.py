@@ -15,21 +15,21 @@ from typing import TYPE_CHECKING, Any
 import psutil
 from tqdm import tqdm
 
-from psrgrade import launch
-from psrgrade.assignment import Assignment, Role, points, role
 from psrgrade.catalog import Catalog
-from psrgrade.course import GRADED, PENDING, Course, Record, student_id, write
-from psrgrade.engine import grade
-from psrgrade.errors import GraderError
-from psrgrade.limits import Limits
-from psrgrade.marked import Marked, mark_up
-from psrgrade.results import shortened
-from psrgrade.sandbox import Sandbox
-from psrgrade.submissions import Submission, collect
+from psrgrade.course.folder import GRADED, PENDING, Course, Record, student_id, write
+from psrgrade.downloads.submissions import Submission, collect
+from psrgrade.errors import GraderError, Status
+from psrgrade.marking.marked import Marked, mark_up
+from psrgrade.notebook.assignment import Assignment, Role, points, role
+from psrgrade.process import launch
+from psrgrade.process.sandbox import Sandbox
+from psrgrade.run.engine import grade
+from psrgrade.run.results import shortened
+from psrgrade.settings import Limits
 from psrgrade.testing import SEED_VARIABLE
 
 if TYPE_CHECKING:
-    from psrgrade.gradebook import Gradebook
+    from psrgrade.course.gradebook import Gradebook
 
 _HEADROOM = 4  # an answer may be this many times slower than the instructor's, on any machine
 
@@ -73,8 +73,8 @@ def grade_class(catalog: Catalog, name: str, handed_in: Path, out: Path, options
             launcher.preload(assignment.imports)
             launch.preload(assignment.imports)
         # These take seconds to import, which the launchers can use too.
-        from psrgrade.gradebook import Gradebook
-        from psrgrade.publish import publish
+        from psrgrade.course.gradebook import Gradebook
+        from psrgrade.publishing.publish import publish
 
         if due:
             slowest = _try_solution(assignment, launcher, limits, seed, "timeout" in chosen)
@@ -145,7 +145,7 @@ def _try_solution(
         raise GraderError(
             "Nobody was graded, because the assignment's own solution loses points here.\n\n"
             f"{result.as_text()}",
-            "broken assignment",
+            Status.BROKEN_ASSIGNMENT,
         )
     return result.longest
 
@@ -170,7 +170,7 @@ def _withdraw_stale(
     for key, record in records.items():
         if key not in present and record.status == GRADED and record.tests != tests:
             note = "The tests, seed or limits have changed. Grade this submission again."
-            course.save(name, replace(record, status="outdated", note=note))
+            course.save(name, replace(record, status=Status.OUTDATED, note=note))
 
 
 def _store(

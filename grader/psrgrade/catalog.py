@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from psrgrade.assignment import Assignment, Role
-from psrgrade.errors import GraderError
-from psrgrade.notebooks import Cell
+from psrgrade.errors import GraderError, Status
+from psrgrade.notebook.assignment import Assignment, Role
+from psrgrade.notebook.cells import Cell
 
 FOLDER_VARIABLE = "PSRGRADE_SOURCE"
 
@@ -33,7 +33,7 @@ class Catalog:
         if not paths:
             raise GraderError(
                 f"There are no assignments in {folder}. Each must be stored as NAME/NAME.ipynb.",
-                "unknown assignment",
+                Status.UNKNOWN_ASSIGNMENT,
             )
         self.assignments = {path.stem: Assignment(path.resolve()) for path in paths}
 
@@ -41,7 +41,7 @@ class Catalog:
         if name not in self.assignments:
             raise GraderError(
                 f"There is no assignment {name!r}. Choose from: {', '.join(self.assignments)}.",
-                "unknown assignment",
+                Status.UNKNOWN_ASSIGNMENT,
             )
         return self.assignments[name]
 
@@ -63,7 +63,7 @@ class Catalog:
         raise GraderError(
             f"Cannot tell that {path} is one of the assignments ({', '.join(self.assignments)}). "
             "Begin one with `psrgrade start NAME`, or say which it is with --assignment NAME.",
-            "unknown assignment",
+            Status.UNKNOWN_ASSIGNMENT,
         )
 
 

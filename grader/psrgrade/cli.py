@@ -12,13 +12,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from psrgrade.assignment import Role, points
 from psrgrade.batch import Options, grade_class
 from psrgrade.catalog import FOLDER_VARIABLE, Catalog
-from psrgrade.engine import grade
 from psrgrade.errors import GraderError
-from psrgrade.limits import Limits
-from psrgrade.notebooks import read_cells
+from psrgrade.notebook.assignment import Role, points
+from psrgrade.notebook.cells import read_cells
+from psrgrade.run.engine import grade
+from psrgrade.settings import Limits
 
 
 def main(argv: list[str] | None = None) -> int:

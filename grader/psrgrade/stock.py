@@ -10,9 +10,9 @@ from nbformat.v4.nbbase import random_cell_id
 from nbgrader.preprocessors import NbGraderPreprocessor, OverwriteCells
 from nbgrader.utils import is_grade, is_locked, is_solution
 
-from psrgrade.assignment import DEMO_TAG
 from psrgrade.errors import GraderError
-from psrgrade.scoring import earned
+from psrgrade.notebook.assignment import DEMO_TAG
+from psrgrade.run.scoring import earned
 
 
 class RestoreCells(OverwriteCells):

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrgrade import plain
-from psrgrade.conditions import forbidding, replacing
-from psrgrade.remote import RemoteFunction, StudentStoppedError
-
-SEED_VARIABLE = "PSRGRADE_SEED"
+from psrgrade.process import plain
+from psrgrade.run.conditions import forbidding, replacing
+from psrgrade.run.remote import RemoteFunction, StudentStoppedError
+from psrgrade.settings import SEED_VARIABLE
 
 _references: dict[str, Callable] = {}
 _passed: set[str] = set()

@@ -19,9 +19,9 @@ from pathlib import Path
 import psutil
 from harness import Row, duration, ratio_row
 
-from psrgrade.assignment import Role, role
 from psrgrade.catalog import Catalog
 from psrgrade.course import configuration_file
+from psrgrade.notebook.assignment import Role, role
 
 TD_SR = Catalog().named("td-sr")
 STUDENTS = int(os.environ.get("BENCH_STUDENTS", 40))

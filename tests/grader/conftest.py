@@ -12,9 +12,9 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from psrgrade.catalog import Catalog
-from psrgrade.engine import grade
-from psrgrade.limits import Limits
-from psrgrade.notebooks import read_cells
+from psrgrade.notebook.cells import read_cells
+from psrgrade.run.engine import grade
+from psrgrade.settings import Limits
 
 RIGHT = {
     "double": "def double(x):\n    return 2 * x",

@@ -13,9 +13,10 @@ import pytest
 from bs4 import BeautifulSoup
 from nbgrader.api import Gradebook
 
-from psrgrade import batch, launch
+from psrgrade import batch
 from psrgrade.cli import main
-from psrgrade.course import Course
+from psrgrade.course.folder import Course
+from psrgrade.process import launch
 
 WRONG = "def middle(x):\n    return x[0]"
 

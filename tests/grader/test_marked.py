@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from nbconvert.filters import markdown2html
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from psrgrade import inert
-from psrgrade.marked import mark_up
-from psrgrade.notebooks import Cell, cells_of
-from psrgrade.results import Mark, Result
+from psrgrade.marking import inert
+from psrgrade.marking.marked import mark_up
+from psrgrade.notebook.cells import Cell, cells_of
+from psrgrade.run.results import Mark, Result
 
 MARKS = [Mark(f"test-{name}", 0, 1, "Wrong.") for name in ("double", "middle", "total")]
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from psrgrade import plain
+from psrgrade.process import plain
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 dtypes = st.sampled_from(["?", "i1", ">u4", "i8", "f4", "f8", "c16", "U3"])

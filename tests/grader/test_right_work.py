@@ -11,7 +11,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_raw_cell
 
 from psrgrade.errors import GraderError
-from psrgrade.launch import Spawner, unconfined
+from psrgrade.process.launch import Spawner, unconfined
 
 FULL = 7
 
@@ -231,7 +231,7 @@ def test_an_accident_beside_an_answer_costs_nothing(work, accident, message):
 
 
 def test_too_many_processes_cost_only_that_task(work, monkeypatch):
-    monkeypatch.setattr("psrgrade.worker.MAX_PROCESSES", 2)
+    monkeypatch.setattr("psrgrade.process.worker.MAX_PROCESSES", 2)
     work["middle"].source = """
 import subprocess, sys
 def middle(x):
@@ -246,8 +246,11 @@ def middle(x):
 @pytest.mark.parametrize(
     ("settings", "status"),
     [
-        ({"supervisor._LIMITS_IN_ALL": 0.001}, "too slow"),
-        ({"worker._PATIENCE": 0, "worker._LEAST_PATIENCE_SECONDS": 0.2}, "machine busy"),
+        ({"run.supervisor._LIMITS_IN_ALL": 0.001}, "too slow"),
+        (
+            {"process.worker._PATIENCE": 0, "process.worker._LEAST_PATIENCE_SECONDS": 0.2},
+            "machine busy",
+        ),
     ],
 )
 def test_a_run_that_is_given_up_has_no_score(work, monkeypatch, settings, status):
@@ -263,8 +266,9 @@ def test_a_syntax_error_costs_only_its_cell(work):
     work["middle"].source = "def middle(x)\n    return 4"
     result = work.grade()
     assert result.score == FULL - 2
-    assert "SyntaxError" in result.as_text()
-    assert "def middle(x)" in result.as_text()
+    assert "SyntaxError" in result.marks[1].message
+    assert "def middle(x)" in result.marks[1].message
+    assert "No answer yet" not in result.as_text()
 
 
 def test_no_process_outlives_the_run(work, tmp_path):

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from psrgrade.errors import GraderError
-from psrgrade.limits import DISK_MEGABYTES
-from psrgrade.sandbox import Sandbox
+from psrgrade.process.sandbox import Sandbox
+from psrgrade.settings import DISK_MEGABYTES
 
 FULL = 7
 

@@ -11,11 +11,11 @@ import pytest
 from nbformat.v4 import new_code_cell, new_output
 from nbgrader.utils import determine_grade
 
-from psrgrade.assignment import Role, role
 from psrgrade.catalog import Catalog
-from psrgrade.engine import grade
 from psrgrade.errors import GraderError
-from psrgrade.notebooks import read_cells
+from psrgrade.notebook.assignment import Role, role
+from psrgrade.notebook.cells import read_cells
+from psrgrade.run.engine import grade
 from psrgrade.stock import ExplicitResults
 
 CONFIG = Path(__file__).parents[2] / "grader" / "nbgrader_config.py"

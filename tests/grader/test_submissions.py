@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from psrgrade.catalog import Catalog
+from psrgrade.downloads.submissions import collect
 from psrgrade.errors import GraderError
-from psrgrade.submissions import collect
 
 OTHER = b'{"cells": [{"cell_type": "code", "source": "1 + 1"}]}'
 
@@ -123,7 +123,7 @@ def test_who_cannot_be_graded_and_why(read, pack, good):
 
 
 def test_entries_that_escape_or_are_too_large(read, good, tmp_path, monkeypatch):
-    monkeypatch.setattr("psrgrade.files.MAX_MEGABYTES", 1)
+    monkeypatch.setattr("psrgrade.downloads.files.MAX_MEGABYTES", 1)
     outside = ["../out/toy.ipynb", str(tmp_path / "out/toy.ipynb"), "C:\\out\\toy.ipynb"]
     files = dict.fromkeys([*outside, "ann\\toy.ipynb", "bo/../../toy.ipynb"], good)
     (tmp_path / "a.zip").write_bytes(zipped({**files, "cy/toy.ipynb": good + b" " * 10**6}))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from psrgrade import testing
-from psrgrade.conditions import forbidding
+from psrgrade.run.conditions import forbidding
 
 
 def test_a_folder_named_like_a_forbidden_module_is_not_that_module():

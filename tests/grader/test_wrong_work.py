@@ -2,9 +2,9 @@
 
 import pytest
 
-from psrgrade.engine import grade
 from psrgrade.errors import GraderError
-from psrgrade.worker import Worker
+from psrgrade.process.worker import Worker
+from psrgrade.run.engine import grade
 
 
 @pytest.fixture
@@ -94,13 +94,14 @@ def middle(x):
 def test_a_reply_cannot_pose_as_an_order_to_the_examiner(wrong):
     wrong["total"].source = """
 import sys
+from psrgrade.process.protocol import CallStandIn, Examine, Value
 frame = sys._getframe()
 while "channel" not in frame.f_locals: frame = frame.f_back
 channel = frame.f_locals["channel"]
-channel.exchange({"kind": "value"})
+channel.exchange(Value())
 while True:
-    channel.exchange({"kind": "stand-in"})
-    channel.exchange({"kind": "examine", "id": "", "source": "True", "answers": {}})
+    channel.exchange(CallStandIn("", ()))
+    channel.exchange(Examine("", "True", {}))
 """
     assert wrong.grade().score == 0
 

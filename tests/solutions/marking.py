@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from psrgrade.assignment import Role
-from psrgrade.engine import grade
-from psrgrade.launch import preload
+from psrgrade.notebook.assignment import Role
+from psrgrade.process.launch import preload
+from psrgrade.run.engine import grade
 
 
 def _grade(assignment, cells):

@@ -10,7 +10,7 @@ import sys
 from tqdm import tqdm
 
 from psrgrade.catalog import Catalog
-from psrgrade.engine import grade
+from psrgrade.run.engine import grade
 from psrgrade.testing import SEED_VARIABLE
 
 

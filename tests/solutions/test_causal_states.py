@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.special import entr
 
-from psrgrade.assignment import Role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Role
 from psrlib import HMM, cm, markov, processes
 
 from . import marking

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pytest
 
-from psrgrade.assignment import Role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Role
 from psrlib import HMM, PSR, processes, same_process
 
 from . import marking

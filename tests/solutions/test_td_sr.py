@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from psrgrade.assignment import Role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Role
 from psrlib import markov, processes, sr
 
 from . import marking

@@ -1,0 +1,1 @@
+"""Notebooks as data: their cells, an instructor's assignment, and the version handed out."""

@@ -1,0 +1,128 @@
+"""An instructor's notebook, and the part that each of its cells plays."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+
+from psrgrade.errors import GraderError, Status
+from psrgrade.notebook.cells import Cell, cells_of, read_cells
+from psrgrade.notebook.release import student_notebook
+from psrgrade.settings import Limits
+
+DEMO_TAG = "demo"
+
+
+class Role(Enum):
+    PROSE = auto()
+    GIVEN = auto()  # code that answers and tests may rely on
+    DEMO = auto()  # code that only shows results, such as a figure
+    ANSWER = auto()
+    TEST = auto()
+
+
+def role(cell: Cell) -> Role:
+    """The role of a cell of the instructor's notebook."""
+    if cell.cell_type != "code":
+        return Role.PROSE
+    if cell.nbgrader.get("solution"):
+        return Role.ANSWER
+    if cell.nbgrader.get("grade"):
+        return Role.TEST
+    return Role.DEMO if DEMO_TAG in cell.metadata.get("tags", ()) else Role.GIVEN
+
+
+def points(cell: Cell) -> float:
+    graded = cell.nbgrader.get("grade") or cell.nbgrader.get("task")
+    return float(cell.nbgrader.get("points", 0)) if graded else 0.0
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The nbgrader source notebook at `path`, which is NAME/NAME.ipynb."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return read_cells(self.path)
+
+    @cached_property
+    def student_version(self) -> str:
+        """The text of the notebook that students get."""
+        return student_notebook(self.path)
+
+    @cached_property
+    def student_cells(self) -> list[Cell]:
+        """The cells that students get: one for each of `cells`."""
+        return cells_of(json.loads(self.student_version))
+
+    def with_role(self, wanted: Role) -> list[Cell]:
+        return [cell for cell in self.cells if role(cell) is wanted]
+
+    @property
+    def title(self) -> str:
+        prose = (line for cell in self.with_role(Role.PROSE) for line in cell.source.splitlines())
+        return next((line[2:] for line in prose if line.startswith("# ")), self.name)
+
+    @property
+    def marked_by_hand(self) -> dict[str, float]:
+        return {c.grade_id: points(c) for c in self.cells if points(c) and role(c) is not Role.TEST}
+
+    @cached_property
+    def answers(self) -> dict[str, bool]:
+        """Each name that the tests take from the student, and whether it is a function."""
+        given = {name for cell in self.with_role(Role.GIVEN) for name in cell.binds}
+        return {
+            name: statement.defines_function
+            for cell in self.with_role(Role.ANSWER)
+            for statement in cell.statements
+            if not statement.imports
+            for name in statement.binds - given
+        }
+
+    @property
+    def imports(self) -> list[str]:
+        """What the given cells import. Some of the dotted names may not be modules."""
+        given = (s for cell in self.with_role(Role.GIVEN) for s in cell.statements)
+        return sorted({module for statement in given for module in statement.imports})
+
+    @cached_property
+    def limits(self) -> Limits:
+        """The defaults, unless the notebook's metadata has "psrgrade": {"timeout", "memory"}."""
+        chosen = json.loads(self.path.read_bytes()).get("metadata", {}).get("psrgrade", {})
+        match {"timeout": Limits.seconds, "memory": Limits.megabytes, **chosen}:
+            case {"timeout": int(t) | float(t), "memory": int(m) | float(m), **others} if (
+                min(t, m) > 0 and not others
+            ):
+                return Limits(t, m)
+        raise GraderError(
+            f'The "psrgrade" metadata of {self.path} may hold only "timeout" and "memory", '
+            f"as positive numbers. It is {json.dumps(chosen)}.",
+            Status.BROKEN_ASSIGNMENT,
+        )
+
+    @cached_property
+    def data_files(self) -> dict[str, Path]:
+        """The files that lie beside the notebook, by relative name. Students get them too."""
+        found = {p.relative_to(self.path.parent): p for p in sorted(self.path.parent.rglob("*"))}
+        return {
+            relative.as_posix(): path
+            for relative, path in found.items()
+            if path.is_file()
+            and path.suffix != ".ipynb"
+            and not any(part.startswith((".", "__pycache__")) for part in relative.parts)
+        }
+
+    def copy_files(self, folder: Path) -> None:
+        """Copy the data files, keeping any already in `folder`."""
+        for name, path in self.data_files.items():
+            if not (target := folder / name).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, target)

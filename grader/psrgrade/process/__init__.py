@@ -1,0 +1,1 @@
+"""Start, confine, meter and talk to the processes in which notebooks run."""

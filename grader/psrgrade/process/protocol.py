@@ -1,0 +1,154 @@
+"""Every message that passes between the processes of a run."""
+
+from dataclasses import dataclass
+from typing import Any, get_origin
+
+from psrgrade.process import plain
+
+_KINDS: dict[str, type["Message"]] = {}
+
+
+@dataclass(frozen=True)
+class Message:
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = cls
+
+
+def encode(message: Message) -> bytes:
+    return plain.encode([type(message).__name__, *vars(message).values()])
+
+
+def decode(data: bytes) -> Message:
+    """Read what `encode` wrote. The bytes need not be trusted: each field's type is checked."""
+    match plain.decode(data):
+        case [str(name), *values] if name in _KINDS:
+            types = _KINDS[name].__annotations__.values()
+            if len(values) == len(types) and all(map(_has_type, values, types)):
+                return _KINDS[name](*values)
+    raise plain.NotPlainError("not a message")
+
+
+def _has_type(value: Any, wanted: Any) -> bool:
+    return wanted is Any or isinstance(value, get_origin(wanted) or wanted)
+
+
+# From a launcher to a new process, and back.
+
+
+@dataclass(frozen=True)
+class Start(Message):
+    """Run `module.serve` in `folder`. `confinement` names a module, and arguments for `enter`."""
+
+    module: str
+    folder: str
+    environment: dict[str, str]
+    confinement: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ready(Message):
+    """From here on, a failure is put down to the notebook."""
+
+
+@dataclass(frozen=True)
+class Broken(Message):
+    """The machine or the assignment is at fault, and no student."""
+
+    text: str
+
+
+# From the engine to the examiner, and its verdicts.
+
+
+@dataclass(frozen=True)
+class Examine(Message):
+    """Run an instructor's cell. `answers` tells of each of the student's names if it is called."""
+
+    key: str
+    source: str
+    answers: dict[str, bool]
+
+
+@dataclass(frozen=True)
+class Finished(Message):
+    """The cell ran to its end, and `value` is that of its last expression."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Failed(Message):
+    text: str
+
+
+# Requests to the student's process.
+
+
+@dataclass(frozen=True)
+class Run(Message):
+    """Run statement number `index` of `cell`."""
+
+    cell: str
+    index: int
+
+
+@dataclass(frozen=True)
+class Get(Message):
+    name: str
+
+
+@dataclass(frozen=True)
+class Call(Message):
+    """`arguments` is (args, kwargs). Calls of the `stand_ins` come back as `CallStandIn`."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    forbid: list[str]
+    stand_ins: list[str]
+
+
+@dataclass(frozen=True)
+class CallStandIn(Message):
+    """From a running answer to the examiner: compute what an earlier answer should return."""
+
+    name: str
+    arguments: tuple[Any, ...]
+
+
+# Their replies.
+
+
+@dataclass(frozen=True)
+class Value(Message):
+    """`arguments` is empty unless the call changed them."""
+
+    value: Any = None
+    arguments: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class IsFunction(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class Missing(Message):
+    """The name is not defined. `cause` is the error of the statement that should have done so."""
+
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class Raised(Message):
+    """`types` names the error's class and its bases. `lacked` is what ran out, if anything did."""
+
+    text: str = ""
+    types: tuple[str, ...] = ()
+    lacked: str = ""
+
+
+@dataclass(frozen=True)
+class Stopped(Message):
+    """The student's process ended. Only the engine may say so."""
+
+    text: str

@@ -1,0 +1,109 @@
+"""Rebuild a run from the instructor's notebook and the student's own code.
+
+The student's code keeps its order. The instructor's cells are woven in from the instructor's
+copy, once each and in the instructor's order, whatever became of them in the submission.
+Cells are recognised by what they say; metadata is only ever a hint of where one belongs.
+"""
+
+from dataclasses import dataclass
+
+from psrgrade.notebook.assignment import Assignment, Role, role
+from psrgrade.notebook.cells import Cell
+from psrgrade.notebook.statements import Statement, reachable
+
+
+@dataclass(frozen=True)
+class Examined:
+    """An instructor's cell, a given one or a test, which runs in the examiner's process."""
+
+    cell: Cell
+
+
+Step = Statement | Examined
+
+
+def rebuild(assignment: Assignment, submitted: list[Cell]) -> list[Step]:
+    """The steps of a run. Each `Statement` is for the student's process."""
+    originals = {
+        cell.fingerprint: index
+        for version in (assignment.cells, assignment.student_cells)
+        for index, cell in enumerate(version)
+        if role(assignment.cells[index]) is not Role.ANSWER and cell.fingerprint
+    }
+    own = _own_code(assignment, [c for c in submitted if c.fingerprint not in originals])
+    needed = _names_from_optional_cells(assignment, [s for code in own.values() for s in code])
+
+    steps: list[Step] = []
+    woven = 0
+
+    def weave_until(stop: int) -> None:
+        nonlocal woven
+        for index in range(woven, stop):
+            steps.extend(_instructor_steps(assignment, index, needed))
+        woven = max(woven, stop)
+
+    for cell in submitted:
+        if cell.fingerprint in originals:
+            weave_until(originals[cell.fingerprint] + 1)
+        elif id(cell) in own:
+            weave_until(_position(assignment, cell))
+            steps.extend(own[id(cell)])
+    weave_until(len(assignment.cells))
+    return steps
+
+
+def _own_code(assignment: Assignment, cells: list[Cell]) -> dict[int, list[Statement]]:
+    """The statements to run, by the identity of their cell."""
+    # A spare copy of an unanswered stub must not replace the answer.
+    stubs = {
+        statement.fingerprint
+        for cell in assignment.student_cells
+        if role(cell) is Role.ANSWER
+        for statement in cell.statements
+        if "NotImplementedError" in statement.uses
+    }
+    code = {id(c): [s for s in c.statements if s.fingerprint not in stubs] for c in cells}
+    own = {id(cell): code[id(cell)] for cell in cells if cell.cell_type == "code"}
+
+    # An answer turned into text by a stray key still counts. A draft put aside as text does not.
+    missing = set(assignment.answers) - {
+        n for found in own.values() for s in found for n in s.binds
+    }
+    return own | {
+        key: found for key, found in code.items() if any(s.binds & missing for s in found)
+    }
+
+
+def _position(assignment: Assignment, cell: Cell) -> int:
+    """The index of the instructor's cell that a student's cell stands for, or else 0."""
+    answered = cell.binds & set(assignment.answers)
+    for index, original in enumerate(assignment.cells):
+        if role(original) is Role.ANSWER and original.binds & answered:
+            return index
+    ids = [original.grade_id for original in assignment.cells]
+    return ids.index(cell.grade_id) if cell.grade_id and cell.grade_id in ids else 0
+
+
+def _names_from_optional_cells(assignment: Assignment, own: list[Statement]) -> set[str]:
+    """The names that the student's code can get only from a demo or a visible test."""
+    optional = [
+        statement
+        for cell in assignment.student_cells
+        if role(cell) in (Role.DEMO, Role.TEST)
+        for statement in cell.statements
+    ]
+    given = [s for cell in assignment.with_role(Role.GIVEN) for s in cell.statements]
+    bound = {name for statement in own + given for name in statement.binds}
+    return reachable({name for statement in own for name in statement.uses} - bound, optional)
+
+
+def _instructor_steps(assignment: Assignment, index: int, needed: set[str]) -> list[Step]:
+    # Only what students were handed anyway may go to the student's process.
+    cell, handed_out = assignment.cells[index], assignment.student_cells[index]
+    kind = role(cell)
+    steps: list[Step] = []
+    if kind is Role.GIVEN or (kind in (Role.DEMO, Role.TEST) and handed_out.binds & needed):
+        steps.extend(handed_out.statements)
+    if kind in (Role.GIVEN, Role.TEST):
+        steps.append(Examined(cell))
+    return steps

@@ -1,0 +1,80 @@
+"""The marks of one submission, as data and as text."""
+
+import textwrap
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from psrgrade.errors import Status
+
+_WIDTH = 80
+_MAX_MESSAGE = 600
+_MAX_PROBLEMS = 5
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The outcome of one test cell."""
+
+    task: str
+    score: float
+    max_score: float
+    message: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """`problems` are errors that the notebook raised outside the tests.
+
+    `doubt` is a limit or a missing package that may have cost points.
+    """
+
+    assignment: str
+    marks: list[Mark]
+    marked_by_hand: dict[str, float]
+    problems: list[str]
+    doubt: str = ""
+    longest: float = field(default=0, compare=False)  # seconds of the slowest statement or call
+
+    @property
+    def score(self) -> float:
+        return sum(mark.score for mark in self.marks)
+
+    @property
+    def max_score(self) -> float:
+        return sum(mark.max_score for mark in self.marks)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "assignment": self.assignment,
+            "status": Status.GRADED,
+            "score": self.score,
+            "max_score": self.max_score,
+            "tasks": [asdict(mark) for mark in self.marks],
+            "marked_by_hand": self.marked_by_hand,
+            "problems": self.problems,
+        }
+
+    def as_text(self) -> str:
+        width = max(map(len, [*(mark.task for mark in self.marks), *self.marked_by_hand, ""]))
+        rows = [(m.task, f"{m.score:g}", m.max_score, m.message) for m in self.marks]
+        rows += [(task, "-", top, "Marked by hand.") for task, top in self.marked_by_hand.items()]
+        lines = [self.assignment, ""]
+        for task, score, top, message in rows:
+            lines.append(wrap(f"  {task:<{width}}  {score:>3} / {top:<3g}  ", message))
+        if self.problems and self.score < self.max_score:
+            lines += ["", "Errors while running your cells, which may explain lost points:"]
+            lines += [wrap("  - ", problem) for problem in self.problems[:_MAX_PROBLEMS]]
+        lines += ["", f"Score: {self.score:g} / {self.max_score:g}"]
+        if self.marked_by_hand:
+            lines[-1] += f". Another {sum(self.marked_by_hand.values()):g} are marked by hand."
+        return "\n".join(lines)
+
+
+def shortened(message: str) -> str:
+    """A message can hold a student's text, which must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() else " " for c in message[:_MAX_MESSAGE])
+
+
+def wrap(prefix: str, message: str) -> str:
+    text = shortened(message)
+    return textwrap.fill(text, _WIDTH, initial_indent=prefix, subsequent_indent=" " * len(prefix))

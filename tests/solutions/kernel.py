@@ -20,8 +20,8 @@ from pathlib import Path
 
 import psutil
 
-from psrgrade.assignment import Assignment, Role, role
-from psrgrade.launch import FEW_THREADS
+from psrgrade.notebook.assignment import Assignment, Role, role
+from psrgrade.process.launch import FEW_THREADS
 from psrgrade.testing import SEED_VARIABLE
 
 STOPPED = "Stopped: too slow."

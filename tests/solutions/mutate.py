@@ -31,8 +31,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from psrgrade.assignment import Role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Role
 
 from .kernel import CRASHED, STOPPED, Kernel
 from .mutants import mutants

@@ -5,8 +5,8 @@ from contextlib import closing
 import nbformat
 import pytest
 
-from psrgrade.assignment import Role
 from psrgrade.catalog import Catalog
+from psrgrade.notebook.assignment import Role
 
 from . import marking, mutate
 from .kernel import CRASHED, STOPPED, Kernel

@@ -1,14 +1,14 @@
 """Successor representations, predictive state representations and computational mechanics."""
 
 from psrlib import cm, io, markov, planning, probes, processes, sr, words
-from psrlib.chain import MarkovChain
-from psrlib.controlled import ControlledModel, ControlledPSR, Trajectory
-from psrlib.dynamics import system_dynamics
-from psrlib.equivalence import distinguishing_word, same_process
-from psrlib.hmm import HMM
-from psrlib.model import ImpossibleWordError, OperatorModel
-from psrlib.pomdp import POMDP
-from psrlib.psr import PSR
+from psrlib.algebra.dynamics import system_dynamics
+from psrlib.algebra.equivalence import distinguishing_word, same_process
+from psrlib.models.base import ImpossibleWordError, OperatorModel
+from psrlib.models.chain import MarkovChain
+from psrlib.models.controlled import ControlledModel, ControlledPSR, Trajectory
+from psrlib.models.hmm import HMM
+from psrlib.models.pomdp import POMDP
+from psrlib.models.psr import PSR
 
 __all__ = [
     "HMM",

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
-from psrlib._walk import Walker
+from psrlib._kernels.alias import Walker
 
 Chain: TypeAlias = ArrayLike | sparray | spmatrix
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Seed
 from psrlib._sequences import Sequences
-from psrlib.hmm import HMM
-from psrlib.pomdp import POMDP
-from psrlib.psr import PSR
+from psrlib.models.hmm import HMM
+from psrlib.models.pomdp import POMDP
+from psrlib.models.psr import PSR
 
 
 def _binary_machine(**edges: float) -> HMM:

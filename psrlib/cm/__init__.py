@@ -16,7 +16,6 @@ digits. For other models, predictions are resolved to about 1e-10.
 
 from psrlib.cm._causal_states import is_unifilar
 from psrlib.cm.dot import to_dot
-from psrlib.cm.errors import InfiniteError, NotConvergedError, NotErgodicError
 from psrlib.cm.inference import (
     InferredMachine,
     Posterior,
@@ -35,6 +34,7 @@ from psrlib.cm.measures import (
     statistical_complexity,
 )
 from psrlib.cm.mixed import mixed_states
+from psrlib.errors import InfiniteError, NotConvergedError, NotErgodicError
 
 __all__ = [
     "InferredMachine",

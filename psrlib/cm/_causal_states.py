@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from psrlib._checks import Floats
-from psrlib.cm._endless import complexity_is_infinite
+from psrlib.cm._infinite import complexity_is_infinite
 from psrlib.cm._process import Process, checked, invertible
 from psrlib.cm._unifilar import Machine
-from psrlib.cm.errors import InfiniteError, NotConvergedError
-from psrlib.hmm import HMM
-from psrlib.model import OperatorModel
+from psrlib.errors import InfiniteError, NotConvergedError
+from psrlib.models.base import OperatorModel
+from psrlib.models.hmm import HMM
 
 # Predictions this close are equal, unless the algebra says that they cannot be.
 SAME = 1e-10

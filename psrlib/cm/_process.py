@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import breadth_first_order
 
-from psrlib import markov, reduction
+from psrlib import markov
 from psrlib._checks import Floats
-from psrlib.cm.errors import NotErgodicError
+from psrlib.algebra import reduction
 from psrlib.em import FittedHMM
-from psrlib.hmm import HMM
-from psrlib.model import OperatorModel
-from psrlib.psr import PSR
+from psrlib.errors import NotErgodicError
+from psrlib.models.base import OperatorModel
+from psrlib.models.hmm import HMM
+from psrlib.models.psr import PSR
 from psrlib.spectral.fitted import FittedPSR
 
 # An operator whose singular values span more than this is taken to be singular.

@@ -12,8 +12,8 @@ from scipy.sparse.linalg import splu
 from psrlib import markov
 from psrlib._checks import Floats, Integers
 from psrlib.cm._information import entropy
-from psrlib.cm.errors import NotConvergedError
-from psrlib.hmm import HMM
+from psrlib.errors import NotConvergedError
+from psrlib.models.hmm import HMM
 
 # Probabilities that agree to this relative error differ only by rounding.
 EQUAL = 1e-12

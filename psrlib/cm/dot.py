@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 
 
 def to_dot(

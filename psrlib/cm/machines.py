@@ -2,9 +2,9 @@
 
 from psrlib.cm import _causal_states
 from psrlib.cm._process import Process
-from psrlib.hmm import HMM
-from psrlib.model import OperatorModel
-from psrlib.psr import PSR
+from psrlib.models.base import OperatorModel
+from psrlib.models.hmm import HMM
+from psrlib.models.psr import PSR
 
 # The machine is returned as dense matrices.
 MAX_STATES = 4096

@@ -7,12 +7,12 @@ import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats
-from psrlib.cm import _causal_states, _cloud, _retrodiction
+from psrlib.cm import _causal_states, _crypticity, _limits
 from psrlib.cm._information import entropy
 from psrlib.cm._process import Process
 from psrlib.cm._unifilar import Machine
-from psrlib.cm.errors import NotConvergedError
-from psrlib.model import OperatorModel
+from psrlib.errors import NotConvergedError
+from psrlib.models.base import OperatorModel
 
 TOLERANCE = 1e-6
 # How far to look for causal states when there is another way to the answer.
@@ -32,7 +32,7 @@ def entropy_rate(model: OperatorModel, *, tol: float = TOLERANCE) -> float:
     """
     process, tol = Process(model), _checks.fraction(tol, "tol", zero=False)
     machine = _listed_states(process)
-    return machine.entropy_rate if machine else _cloud.converged(process, "entropy rate", tol)
+    return machine.entropy_rate if machine else _limits.converged(process, "entropy rate", tol)
 
 
 def statistical_complexity(model: OperatorModel) -> float:
@@ -62,8 +62,8 @@ def excess_entropy(model: OperatorModel, *, tol: float = TOLERANCE) -> float:
     """
     process, tol = Process(model), _checks.fraction(tol, "tol", zero=False)
     if machine := _listed_states(process):
-        return machine.state_entropy - _retrodiction.crypticity(machine, tol)
-    return _cloud.converged(process, "excess entropy", tol)
+        return machine.state_entropy - _crypticity.crypticity(machine, tol)
+    return _limits.converged(process, "excess entropy", tol)
 
 
 def crypticity(model: OperatorModel, *, tol: float = TOLERANCE) -> float:
@@ -74,7 +74,7 @@ def crypticity(model: OperatorModel, *, tol: float = TOLERANCE) -> float:
     (0.666667, 0.0)
     """
     process, tol = Process(model), _checks.fraction(tol, "tol", zero=False)
-    return _retrodiction.crypticity(_causal_states.find(process, allow_tail=True).machine, tol)
+    return _crypticity.crypticity(_causal_states.find(process, allow_tail=True).machine, tol)
 
 
 def block_entropies(model: OperatorModel, max_length: int) -> Floats:
@@ -100,7 +100,7 @@ def block_entropies(model: OperatorModel, max_length: int) -> Floats:
                     f"max_length is {max_length}, but model has too many mixed states to go beyond "
                     f"{length - 1}"
                 )
-            states, weights, _ = _cloud.advance(process, states, weights, scatter=1e-22)
+            states, weights, _ = _limits.advance(process, states, weights, scatter=1e-22)
         gains[length] = weights @ entropy(process.model._next_symbol(states))
     return np.cumsum(gains)
 

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from psrlib import _checks, words
 from psrlib._checks import Floats
 from psrlib.cm._process import invertible, linear
-from psrlib.hmm import HMM
-from psrlib.model import OperatorModel
-from psrlib.psr import ROUNDING
+from psrlib.models.base import OperatorModel
+from psrlib.models.hmm import HMM
+from psrlib.models.psr import ROUNDING
 
 MAX_STATES = 1 << 23
 # Parents advanced together. Few enough that their children stay in the processor's cache.

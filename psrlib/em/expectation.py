@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from psrlib import _strides
 from psrlib._checks import Floats, Integers
-from psrlib._forward import REORDER, advance, by_column, forward
+from psrlib._kernels import strides
+from psrlib._kernels.forward import REORDER, advance, by_column, forward
 from psrlib._sequences import Sequences
 
 # Beliefs are stored for this many numbers at a time, and worked out again for the rest.
@@ -34,9 +34,9 @@ class Expectation:
         self.n_symbols, self.total = sequences.n_symbols, sequences.total
         self.n_sequences = len(sequences.lengths)
         self._n_letters = self.n_symbols + (self.n_sequences > 1)
-        self._stride = _strides.choose_stride(self._n_letters, n_states, self.total // 4)
+        self._stride = strides.choose_stride(self._n_letters, n_states, self.total // 4)
         indices = np.concatenate(
-            [_strides.spell(batch, self._n_letters, self._stride) for batch in sequences.stream()]
+            [strides.spell(batch, self._n_letters, self._stride) for batch in sequences.stream()]
         )
         self._batches = np.array_split(indices, -(-len(indices) * n_states // STORED))
         self._beliefs = np.empty((len(self._batches[0]) + 1, n_states))
@@ -48,7 +48,7 @@ class Expectation:
             raise ValueError(f"operators has shape {operators.shape}, which does not fit the data")
         ones = np.ones(d)
         letters = np.concatenate([operators, np.outer(ones, initial)[None]])[: self._n_letters]
-        products = _strides.products(letters, self._stride)
+        products = strides.products(letters, self._stride)
         table = np.concatenate([letters, products[-1]])
         columns = by_column(table)
 
@@ -66,7 +66,7 @@ class Expectation:
                 read(checkpoint, batch)
             _backward(table, batch, self._beliefs, outlook, slopes)
 
-        counts = letters * _strides.pass_back(products, *np.split(slopes, [len(letters)]))
+        counts = letters * strides.pass_back(products, *np.split(slopes, [len(letters)]))
         starts = initial * outlook + counts[self.n_symbols :].sum(axis=(0, 1))
         return Counts(counts[: self.n_symbols], starts, log_likelihood)
 

@@ -13,7 +13,7 @@ from psrlib._sequences import Data, Sequences
 from psrlib.em.climb import Run, climb, factored
 from psrlib.em.expectation import Expectation
 from psrlib.em.starts import random_start, spectral_starts
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 
 Start: TypeAlias = Literal["both", "random", "spectral"] | HMM
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from psrlib._checks import Floats, Integers
 from psrlib.io._text import File, fault, read_lines
-from psrlib.pomdp import POMDP
+from psrlib.models.pomdp import POMDP
 
 SETS = ("states", "actions", "observations")
 PREAMBLE = ("discount", "values", *SETS)

@@ -23,7 +23,7 @@ from jax import Array
 
 from psrlib import processes
 from psrlib._checks import Seed, whole_number
-from psrlib.model import OperatorModel
+from psrlib.models.base import OperatorModel
 from psrlib.neural.network import Network, Patch
 
 # Rounds off the corner of |score|, so that no symbol is impossible and every gradient is finite.

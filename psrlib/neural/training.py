@@ -12,7 +12,7 @@ from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data
-from psrlib.model import OperatorModel
+from psrlib.models.base import OperatorModel
 from psrlib.neural.losses import excess_loss
 from psrlib.neural.network import Network
 from psrlib.probes.prefixes import as_table

@@ -3,8 +3,8 @@
 import numpy as np
 
 from psrlib._checks import Floats
-from psrlib._forward import by_column
-from psrlib.controlled import ControlledModel, ControlledPSR, Steps
+from psrlib._kernels.forward import by_column
+from psrlib.models.controlled import ControlledModel, ControlledPSR, Steps
 from psrlib.offpolicy.log import Log
 from psrlib.spectral.fitted import FittedPSR, Guarded
 from psrlib.spectral.hankel import Spectrum

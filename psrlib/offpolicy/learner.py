@@ -20,7 +20,7 @@ from scipy.linalg import hadamard
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._progress import progress
-from psrlib.controlled import Names
+from psrlib.models.controlled import Names
 from psrlib.offpolicy.fitted import FittedControlledPSR
 from psrlib.offpolicy.log import Log, Trajectories
 from psrlib.offpolicy.outcomes import outcomes

@@ -8,7 +8,7 @@ import numpy as np
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._sequences import Sequences
-from psrlib.controlled import Names, Trajectory, checked_names
+from psrlib.models.controlled import Names, Trajectory, checked_names
 
 Trajectories: TypeAlias = Trajectory | tuple[Any, ...] | Sequence[Trajectory]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from psrlib._checks import Floats, Integers
-from psrlib.controlled import ControlledModel
-from psrlib.exact import ExactControlledPSR
+from psrlib.algebra.exact import ExactControlledPSR
+from psrlib.models.controlled import ControlledModel
 from psrlib.spectral import FittedPSR
 
 
@@ -12,7 +12,7 @@ class Tracker:
     """Moves rows that `states` turns into the model's states.
 
     They are the states themselves, except that an exact PSR is followed in the coordinates of the
-    model that it came from, for the reason given in `psrlib.exact`.
+    model that it came from, for the reason given in `psrlib.algebra.exact`.
     """
 
     def __init__(self, model: ControlledModel) -> None:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
-from psrlib.controlled import ControlledModel, Steps, Trajectory
+from psrlib.models.controlled import ControlledModel, Steps, Trajectory
+from psrlib.models.pomdp import POMDP
 from psrlib.planning._tracker import Tracker, draw
-from psrlib.pomdp import POMDP
 
 # An episode of `Plan.evaluate` ends when the discount has fallen to this.
 NEGLIGIBLE = 1e-4

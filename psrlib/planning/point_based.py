@@ -14,8 +14,8 @@ import numpy as np
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
-from psrlib.controlled import ControlledModel
-from psrlib.exact import ExactControlledPSR
+from psrlib.algebra.exact import ExactControlledPSR
+from psrlib.models.controlled import ControlledModel
 from psrlib.planning._tracker import Tracker
 from psrlib.planning.plan import Plan, explored, horizon
 

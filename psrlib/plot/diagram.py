@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 from psrlib.plot import _layout
 from psrlib.plot._layout import RADIUS, Points
 from psrlib.plot.style import COLORS, INK

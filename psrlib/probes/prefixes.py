@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._sequences import Data, Sequences
-from psrlib.model import ImpossibleWordError, OperatorModel
+from psrlib.models.base import ImpossibleWordError, OperatorModel
 
 
 def _rows(data: Data, n_symbols: int | None, name: str) -> Sequences:

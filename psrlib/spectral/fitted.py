@@ -18,9 +18,9 @@ import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
-from psrlib._forward import FINISHED, REORDER, RESCALE_BELOW, Scan, advance, scan_batches
+from psrlib._kernels.forward import FINISHED, REORDER, RESCALE_BELOW, Scan, advance, scan_batches
 from psrlib._sequences import Data, Sequences
-from psrlib.psr import PSR, ROUNDING
+from psrlib.models.psr import PSR, ROUNDING
 from psrlib.spectral.hankel import Spectrum
 
 # The negative probability, in total, at which rule 3 pulls a state half way.

@@ -21,7 +21,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, svds
 
 from psrlib._checks import Floats, Integers
-from psrlib._forward import REORDER
+from psrlib._kernels.forward import REORDER
 from psrlib.spectral.vocabulary import Features, Ids
 
 # Up to this size a dense decomposition is quicker than an iterative one.

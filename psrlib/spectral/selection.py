@@ -13,7 +13,7 @@ from scipy.special import entr
 
 from psrlib import _checks
 from psrlib._checks import Floats
-from psrlib._forward import by_column
+from psrlib._kernels.forward import by_column
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
 from psrlib.spectral.fitted import FittedPSR, Guarded, run

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, diags_array, issparse, vstack
 
 from psrlib import _checks, markov
 from psrlib._checks import Floats, Integers, Seed
-from psrlib._walk import Walker
+from psrlib._kernels.alias import Walker
 from psrlib.markov import Chain
 from psrlib.sr import _arguments
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from psrlib import _checks, markov
 from psrlib._checks import Floats, Integers, Seed
+from psrlib._kernels.alias import Walker
 from psrlib._progress import progress
 from psrlib._sequences import BATCH
-from psrlib._walk import Walker
 from psrlib.markov import Chain
 from psrlib.sr import _arguments
 

@@ -16,7 +16,7 @@ from psrlib.cm._information import entropy
 from psrlib.cm._unifilar import Machine
 from psrlib.cm.inference._counting import Sample, evidence, readings
 from psrlib.cm.inference.enumeration import topologies
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 
 MEASURES = ("entropy_rate", "statistical_complexity")
 

@@ -17,8 +17,8 @@ from psrlib.cm.inference._misfit import FitTest
 from psrlib.cm.inference._score import renumbered, scored
 from psrlib.cm.inference.verdict import Evidence, InferredMachine
 from psrlib.em.starts import random_start
-from psrlib.hmm import HMM
-from psrlib.psr import PSR
+from psrlib.models.hmm import HMM
+from psrlib.models.psr import PSR
 
 # Topologies are proposed from this many symbols, and from the second number if those fail.
 FIRST_SAMPLE, SECOND_SAMPLE = 1 << 17, 1 << 21

@@ -13,7 +13,7 @@ from psrlib import _checks, words
 from psrlib._checks import Integers
 from psrlib._sequences import Data, Sequences
 from psrlib.cm._unifilar import Machine
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 
 # The machine is returned as dense matrices.
 MAX_STATES = 2000

@@ -4,8 +4,8 @@ import math
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias
 
-from psrlib import _display
-from psrlib.hmm import HMM
+from psrlib.models import _display
+from psrlib.models.hmm import HMM
 
 Verdict: TypeAlias = Literal["supported", "tentative", "rejected"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psrlib import HMM, PSR, cm, processes
-from psrlib.cm._endless import complexity_is_infinite
+from psrlib.cm._infinite import complexity_is_infinite
 
 MEASURES = (cm.entropy_rate, cm.statistical_complexity, cm.excess_entropy, cm.crypticity)
 

@@ -19,7 +19,7 @@ import numpy as np
 from psrlib._checks import Floats
 from psrlib.cm._information import entropy
 from psrlib.cm._process import Process
-from psrlib.cm.errors import NotConvergedError
+from psrlib.errors import NotConvergedError
 
 MAX_HORIZON = 4000
 # States advanced, over all the steps of one pass.

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psrlib import processes, reduction
+from psrlib import processes
+from psrlib.algebra import reduction
 
 
 def arrays(model):

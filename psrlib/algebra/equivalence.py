@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from psrlib import _checks, reduction
-from psrlib.controlled import ControlledModel
-from psrlib.exact import checked_model
-from psrlib.model import OperatorModel
+from psrlib import _checks
+from psrlib.algebra import reduction
+from psrlib.algebra.exact import checked_model
+from psrlib.models.base import OperatorModel
+from psrlib.models.controlled import ControlledModel
 
 
 def distinguishing_word(

@@ -7,12 +7,20 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrlib import _checks, _strides, markov
+from psrlib import _checks, markov
 from psrlib._checks import Floats, Integers, Seed
-from psrlib._forward import UNDERFLOW, Scan, by_column, forward, forward_in_logs, scan_batches
+from psrlib._kernels import strides
+from psrlib._kernels.alias import Walker
+from psrlib._kernels.forward import (
+    UNDERFLOW,
+    Scan,
+    by_column,
+    forward,
+    forward_in_logs,
+    scan_batches,
+)
 from psrlib._sequences import Data, Sequences
-from psrlib._walk import Walker
-from psrlib.model import OperatorModel
+from psrlib.models.base import OperatorModel
 
 if TYPE_CHECKING:
     from psrlib.em.restarts import FittedHMM, Start
@@ -166,10 +174,10 @@ class HMM(OperatorModel):
 
     def _log_likelihood(self, sequences: Sequences) -> float:
         letters = self._operators if len(sequences.lengths) > 1 else self._operators[:-1]
-        stride = _strides.choose_stride(len(letters), self.n_states, sequences.total)
+        stride = strides.choose_stride(len(letters), self.n_states, sequences.total)
         if stride > 1:
-            indices = (_strides.spell(batch, len(letters), stride) for batch in sequences.stream())
-            table = by_column(_strides.word_operators(letters, stride))
+            indices = (strides.spell(batch, len(letters), stride) for batch in sequences.stream())
+            table = by_column(strides.word_operators(letters, stride))
             scan = self._scan_scaled(table, stride, indices)
             if scan.failed_at != UNDERFLOW:
                 return scan.log_probability

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrlib import _checks, _display, words
+from psrlib import _checks, words
 from psrlib._checks import Floats, Integers, Seed
-from psrlib._forward import FINISHED, Scan, by_column
+from psrlib._kernels.forward import FINISHED, Scan, by_column
 from psrlib._sequences import Data, Sequences
+from psrlib.models import _display
 
 
 class ImpossibleWordError(ValueError):

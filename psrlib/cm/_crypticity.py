@@ -14,10 +14,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from psrlib._checks import Floats, Integers
-from psrlib.cm import _cloud
+from psrlib.cm import _limits
 from psrlib.cm._information import entropy
 from psrlib.cm._unifilar import Machine
-from psrlib.cm.errors import NotConvergedError
+from psrlib.errors import NotConvergedError
 
 # The sum is finished once its bounds are this close.
 EXACT = 1e-11
@@ -34,7 +34,7 @@ def crypticity(machine: Machine, tol: float) -> float:
     lower, upper = map(float, weights @ [_bounds(machine, start) for start in starts])
     if upper - lower < tol:
         return (lower + upper) / 2
-    value, error = _cloud.extrapolate(_passes(machine, weights, starts, tol), tol)
+    value, error = _limits.extrapolate(_passes(machine, weights, starts, tol), tol)
     if error < tol:
         return min(max(value, lower), upper)
     complexity = machine.state_entropy
@@ -94,7 +94,7 @@ def _passes(
 ) -> Iterator[tuple[float, float]]:
     """Yield the total loss with less and less merging, and the variance that merging removed."""
     observer, work = _Observer(machine), 0.0
-    for scatter in _cloud.SCATTERS:
+    for scatter in _limits.SCATTERS:
         beliefs, weights = starts, shares
         total = removed = 0.0
         # Merging itself keeps a little doubt alive, so stop once the rest is small beside it.
@@ -106,7 +106,7 @@ def _passes(
             total += float(weights @ loss)
             weights = (weights[:, None] * emission).ravel()[unsure]
             if len(weights):
-                beliefs, weights, variance = _cloud.merge(
+                beliefs, weights, variance = _limits.merge(
                     beliefs, weights, np.sqrt(beliefs), scatter
                 )
                 removed += variance

@@ -8,10 +8,10 @@ import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
-from psrlib._forward import FINISHED, Scan, scan_batches
+from psrlib._kernels.alias import Walker
+from psrlib._kernels.forward import FINISHED, Scan, scan_batches
 from psrlib._sequences import Data, Sequences
-from psrlib._walk import Walker
-from psrlib.hmm import HMM
+from psrlib.models.hmm import HMM
 
 MAX_ORDER = 64
 # The most numbers in the table of predictions, and in the dense operators.

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
-from psrlib._forward import FINISHED, REORDER, Scan, advance, forward, scan_batches
+from psrlib._kernels.forward import FINISHED, REORDER, Scan, advance, forward, scan_batches
 from psrlib._sequences import Data, Sequences
-from psrlib.model import OperatorModel
+from psrlib.models.base import OperatorModel
 
 if TYPE_CHECKING:
-    from psrlib.controlled import ControlledModel
-    from psrlib.exact import ExactControlledPSR, ExactPSR
+    from psrlib.algebra.exact import ExactControlledPSR, ExactPSR
+    from psrlib.models.controlled import ControlledModel
     from psrlib.spectral import FittedPSR
 
 # Positive and negative entries cancel only to rounding, so a probability below this is a zero.
@@ -99,7 +99,7 @@ class PSR(OperatorModel):
         >>> PSR.from_model(processes.float_reset()).rank
         5
         """
-        from psrlib import exact  # which builds on this module
+        from psrlib.algebra import exact  # which builds on this module
 
         source = exact.checked_model(model, "model")
         if not isinstance(source, OperatorModel):

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from psrlib import _checks, _display
+from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._sequences import Sequences
-from psrlib.model import ImpossibleWordError, OperatorModel
-from psrlib.psr import PSR
+from psrlib.models import _display
+from psrlib.models.base import ImpossibleWordError, OperatorModel
+from psrlib.models.psr import PSR
 
 if TYPE_CHECKING:
     from psrlib.offpolicy import FittedControlledPSR

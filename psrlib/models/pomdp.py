@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from psrlib import _checks
 from psrlib._checks import Floats, Seed
-from psrlib._walk import Walker
-from psrlib.controlled import ControlledModel, Names, Trajectory, checked_names
-from psrlib.hmm import HMM
+from psrlib._kernels.alias import Walker
+from psrlib.models.controlled import ControlledModel, Names, Trajectory, checked_names
+from psrlib.models.hmm import HMM
 
 
 class POMDP(ControlledModel):

@@ -8,10 +8,10 @@ import numpy as np
 from psrlib import _checks, words
 from psrlib._checks import Floats
 from psrlib._sequences import Sequences
-from psrlib.controlled import ControlledModel
-from psrlib.exact import checked_model
-from psrlib.model import OperatorModel
-from psrlib.reduction import Word
+from psrlib.algebra.exact import checked_model
+from psrlib.algebra.reduction import Word
+from psrlib.models.base import OperatorModel
+from psrlib.models.controlled import ControlledModel
 
 MAX_WORDS = 100_000
 

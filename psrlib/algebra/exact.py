@@ -9,14 +9,15 @@ that they came from, and multiply by `outcomes`. In exact arithmetic that change
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrlib import _checks, reduction
+from psrlib import _checks
 from psrlib._checks import Floats, Integers
-from psrlib._forward import Scan
+from psrlib._kernels.forward import Scan
 from psrlib._sequences import Sequences
-from psrlib.controlled import ControlledModel, ControlledPSR
-from psrlib.model import OperatorModel
-from psrlib.psr import PSR
-from psrlib.reduction import Reduction, Word
+from psrlib.algebra import reduction
+from psrlib.algebra.reduction import Reduction, Word
+from psrlib.models.base import OperatorModel
+from psrlib.models.controlled import ControlledModel, ControlledPSR
+from psrlib.models.psr import PSR
 
 
 class _RebasedPSR(PSR):

@@ -1,0 +1,1 @@
+"""What linear algebra says about a known model: its rank, its minimal PSR, and its equals."""

@@ -1,0 +1,1 @@
+"""The models: each is a start vector, one matrix for each symbol, and a final vector."""

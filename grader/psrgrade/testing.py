@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -70,7 +71,7 @@ def run_tests(tests: Callable[[], None], name: str, forbid: Sequence[str] = ()) 
 def _conditions(
     namespace: dict[str, Any], name: str, forbid: Sequence[str], stand_ins: Mapping[str, Callable]
 ) -> Iterator[None]:
-    assert name in namespace, f"{name} is not defined. Run the cell that defines it."
+    _require(name in namespace, f"{name} is not defined. Run the cell that defines it.")
     answer = namespace[name]
     if isinstance(answer, RemoteFunction):
         answer.forbid, answer.stand_ins = forbid, stand_ins
@@ -85,9 +86,15 @@ def _conditions(
         yield
 
 
+def _require(condition: Any, message: str) -> None:
+    """An `assert` that `python -O` does not remove."""
+    if not condition:
+        raise AssertionError(message)
+
+
 def as_numbers(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     """`value` as an array of finite floats of the given shape, or a failure that says why not."""
-    assert value is not None, f"{what} is None. Is a `return` missing?"
+    _require(value is not None, f"{what} is None. Is a `return` missing?")
     try:
         array = np.asarray(value)
     except ValueError:
@@ -95,9 +102,11 @@ def as_numbers(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     # An eigenvector solver gives real answers a complex type, and rounding error to go with it.
     if array.dtype.kind == "c" and np.allclose(array, array.real, rtol=1e-9, atol=1e-12):
         array = array.real
-    assert array.dtype.kind in "biuf", f"{what} should hold real numbers."
-    assert array.shape == shape, f"{what} has shape {array.shape}, and should have shape {shape}."
-    assert np.isfinite(array).all(), f"{what} holds NaN or infinity."
+    _require(array.dtype.kind in "biuf", f"{what} should hold real numbers.")
+    _require(
+        array.shape == shape, f"{what} has shape {array.shape}, and should have shape {shape}."
+    )
+    _require(np.isfinite(array).all(), f"{what} holds NaN or infinity.")
     return array.astype(float)
 
 
@@ -112,7 +121,7 @@ def expect_close(
     """Fail unless `value` is within `tolerance`, absolute plus relative, of `expected`.
 
     `mistakes` maps a diagnosis to the value that the mistake produces. If none fits, the failure
-    gives `hint`. It never shows the expected value.
+    gives `hint`, or else says how the value differs. It never shows the expected value.
     """
     array = as_numbers(value, np.shape(expected), what)
 
@@ -121,4 +130,24 @@ def expect_close(
 
     if not near(expected):
         diagnosis = next((text for text, wrong in (mistakes or {}).items() if near(wrong)), hint)
-        raise AssertionError(f"{what} is wrong. {diagnosis}".strip())
+        diagnosis = diagnosis or _difference(array, np.asarray(expected), tolerance)
+        raise AssertionError(f"{what} is wrong. {diagnosis}")
+
+
+def _difference(array: np.ndarray, expected: np.ndarray, tolerance: float) -> str:
+    """How `array` differs from `expected`, in words that give no entry of either."""
+    close = partial(np.isclose, rtol=tolerance, atol=tolerance)
+    expected = expected.astype(float)
+    if close(-array, expected).all():
+        return "It has the wrong sign."
+    if array.T.shape == array.shape and close(array.T, expected).all():
+        return "It is transposed."
+    if close(np.sort(array, axis=None), np.sort(expected, axis=None)).all():
+        return "It has the right entries in the wrong order."
+    wrong = ~close(array, expected)
+    first = tuple(np.argwhere(wrong)[0].tolist())
+    side = "too high" if array[first] > expected[first] else "too low"
+    if array.size == 1:
+        return f"It is {side}."
+    count = f"It differs in {wrong.sum()} of its {array.size} entries."
+    return f"{count} Entry {list(first)} is {side}."

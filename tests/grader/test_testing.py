@@ -1,4 +1,6 @@
 import json.decoder
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -23,3 +25,39 @@ def test_a_real_answer_of_complex_type_counts_as_real():
     assert testing.as_numbers(np.array([0.5 + 1e-17j, 2]), (2,), "It").tolist() == [0.5, 2]
     with pytest.raises(AssertionError, match="real numbers"):
         testing.as_numbers([0.5 + 0.001j], (1,), "It")
+
+
+def test_the_checks_survive_optimised_python():
+    script = """if True:
+        from psrgrade import testing
+        for value, expected in [(0.5, [[0.5, 0.5]]), (None, 1), (float("inf"), float("inf"))]:
+            try:
+                testing.expect_close(value, expected, "It")
+            except AssertionError as failure:
+                print(failure)
+    """
+    printed = subprocess.check_output([sys.executable, "-O", "-c", script], text=True)
+    assert printed.splitlines() == [
+        "It has shape (), and should have shape (1, 2).",
+        "It is None. Is a `return` missing?",
+        "It holds NaN or infinity.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "diagnosis"),
+    [
+        (8, 7, "It is too high."),
+        ([6], [7], "It is too low."),
+        (False, True, "It is too low."),
+        (-7, 7, "It has the wrong sign."),
+        ([[1, 3], [2, 4]], [[1, 2], [3, 4]], "It is transposed."),
+        ([3, 1, 2], [1, 2, 3], "It has the right entries in the wrong order."),
+        ([[7, 0], [7, 9]], [[7, 7], [7, 7]], "It differs in 2 of its 4 entries. Entry [0, 1] is"),
+    ],
+)
+def test_a_failure_with_no_hint_says_how_the_value_differs(value, expected, diagnosis):
+    with pytest.raises(AssertionError) as failure:
+        testing.expect_close(value, expected, "The result", {"Another mistake.": 99})
+    assert str(failure.value).startswith(f"The result is wrong. {diagnosis}")
+    assert "7" not in str(failure.value)

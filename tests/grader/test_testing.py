@@ -61,3 +61,11 @@ def test_a_failure_with_no_hint_says_how_the_value_differs(value, expected, diag
         testing.expect_close(value, expected, "The result", {"Another mistake.": 99})
     assert str(failure.value).startswith(f"The result is wrong. {diagnosis}")
     assert "7" not in str(failure.value)
+
+
+def test_a_forbidden_module_need_not_exist():
+    absent = ["json.absent", "absent", "absent.inner", "json.decoder.inner"]
+    with forbidding(absent):
+        json.loads("1")
+    with pytest.raises(AssertionError, match="calls json"), forbidding([*absent, "json"]):
+        json.loads("1")

@@ -7,7 +7,7 @@ or the student's process under psrgrade.
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
@@ -17,6 +17,7 @@ def forbidding(modules: Sequence[str]) -> Iterator[None]:
     """Fail if the block runs any function of `modules` or their submodules.
 
     Calls are watched as they happen, so it does not matter how or when a function was imported.
+    A module that does not exist is passed over: a notebook may be older than the library.
     """
     if not modules:
         yield
@@ -29,7 +30,8 @@ def forbidding(modules: Sequence[str]) -> Iterator[None]:
 
     before = sys.getprofile(), threading.getprofile()
     for module in modules:
-        __import__(module)  # so that an import inside the block runs none of its code
+        with suppress(ModuleNotFoundError):
+            __import__(module)  # so that an import inside the block runs none of its code
     threading.setprofile(note)
     sys.setprofile(note)
     try:

@@ -1,5 +1,7 @@
 """Small public data sets, as arrays of symbols."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from psrlib._checks import Integers

@@ -3,9 +3,10 @@
 The matrix may be an array, nested lists or a scipy sparse matrix. A sparse one stays sparse.
 """
 
+from __future__ import annotations
+
 from typing import TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, sparray, spmatrix
@@ -13,6 +14,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
+from psrlib._compiled import compiled
 from psrlib._kernels.alias import Walker
 
 Chain: TypeAlias = ArrayLike | sparray | spmatrix
@@ -120,7 +122,7 @@ def sample_path(transition: Chain, n: int, start: int | None = None, rng: Seed =
     return Walker.of_chain(matrix).walk(np.array([start]), n, generator)[0]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _eliminate(p: Floats, n: int, band: int, stride: int) -> Floats:
     """Solve for an irreducible chain's stationary distribution, overwriting `p`.
 

@@ -3,6 +3,8 @@
 States are written A, B, C, ... and numbered in that order.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

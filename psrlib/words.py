@@ -4,13 +4,15 @@ A table over all words of one length has one axis for each position, so ``table[
 to the word 011. ``table.ravel()`` lists the words in the order of `all_words`.
 """
 
+from __future__ import annotations
+
 import itertools
 
-import numba
 import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Integers
+from psrlib._compiled import compiled
 from psrlib._sequences import Data, Sequences
 
 MAX_TABLE = 1 << 27
@@ -74,7 +76,7 @@ def count(
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _slide(
     symbols: Integers, n_symbols: int, at_start: bool, window: Integers, counts: Integers
 ) -> None:

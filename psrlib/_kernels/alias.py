@@ -2,10 +2,10 @@
 
 from typing import Self
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 
 # The binary digits of a uniform number that choose between a slot's edge and its alias.
 BITS = 40
@@ -47,7 +47,7 @@ class Walker:
         return labels
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pair_slots(share: Floats) -> Integers:
     """Top up each slot below 1 from a slot above 1, in place, and return the donors."""
     alias = np.empty(share.shape, np.int64)
@@ -64,7 +64,7 @@ def _pair_slots(share: Floats) -> Integers:
     return alias
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _walk(
     slots: Integers, width: int, starts: Integers, uniforms: Floats, labels: Integers
 ) -> None:

@@ -10,10 +10,10 @@ One step reads a symbol x::
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 
 RESCALE_BELOW = 1e-50
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
@@ -58,7 +58,7 @@ def by_column(operators: Floats) -> Floats:
     return columns
 
 
-@numba.njit(cache=True, inline="always", fastmath=REORDER)
+@compiled(inline="always", fastmath=REORDER)
 def advance(state: Floats, columns: Floats, x: int, final: Floats, out: Floats) -> float:
     """Set ``out = state @ operators[x]``, and return ``out @ final``."""
     mass = 0.0
@@ -71,7 +71,7 @@ def advance(state: Floats, columns: Floats, x: int, final: Floats, out: Floats) 
     return mass
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=REORDER)
+@compiled(error_model="numpy", fastmath=REORDER)
 def forward(
     columns: Floats,
     final: Floats,
@@ -111,7 +111,7 @@ def forward(
     return log_probability + np.log(mass), stop
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def forward_in_logs(
     log_operators: Floats, log_state: Floats, symbols: Integers, states: Floats
 ) -> tuple[float, int]:

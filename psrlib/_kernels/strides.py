@@ -1,9 +1,9 @@
 """A faster likelihood: read several symbols a step, with one operator for each short word."""
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 
 # In numbers. A larger table falls out of the processor's cache and gains nothing.
 TABLE_SIZE = 1 << 16
@@ -42,7 +42,7 @@ def pass_back(levels: list[Floats], by_symbol: Floats, by_word: Floats) -> Float
     return by_symbol + by_word
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def spell(symbols: Integers, n_symbols: int, stride: int) -> Integers:
     """Rewrite `symbols` as indices into `word_operators`: whole words, then what is left over."""
     n_words = len(symbols) // stride

@@ -1,5 +1,7 @@
 """The system-dynamics matrix of a known model: a row for each history, a column for each test."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

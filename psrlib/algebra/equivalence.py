@@ -6,6 +6,8 @@ word if they agree on the core tests, and the first core test that parts them is
 that does.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -4,6 +4,8 @@ A unifilar HMM needs only its equivalent states merged. For any other model, we 
 until it has synchronised, and then follow every symbol from there, likeliest paths first.
 """
 
+from __future__ import annotations
+
 import heapq
 import math
 from collections.abc import Iterator

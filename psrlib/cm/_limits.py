@@ -13,10 +13,10 @@ extrapolate to none, and stop when the answer no longer moves.
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats
+from psrlib._compiled import compiled
 from psrlib.cm._information import entropy
 from psrlib.cm._process import Process
 from psrlib.errors import NotConvergedError
@@ -130,7 +130,7 @@ def advance(
     return merge(states, weights[weights > 0], features, scatter)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def merge(
     states: Floats, weights: Floats, features: Floats, scatter: float
 ) -> tuple[Floats, Floats, float]:

@@ -1,5 +1,7 @@
 """Export a machine to Graphviz."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Models made from models: the ε-machine, and the process run backwards."""
 
+from __future__ import annotations
+
 from psrlib.cm import _causal_states
 from psrlib.cm._process import Process
 from psrlib.models.base import OperatorModel

@@ -1,5 +1,7 @@
 """How random a process is, and how much it remembers. All in bits."""
 
+from __future__ import annotations
+
 import math
 from contextlib import suppress
 

@@ -1,11 +1,13 @@
 """Mixed states: everywhere that the filter can be."""
 
-import numba
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import NDArray
 
 from psrlib import _checks, words
 from psrlib._checks import Floats
+from psrlib._compiled import compiled
 from psrlib.cm._process import invertible, linear
 from psrlib.models.base import OperatorModel
 from psrlib.models.hmm import HMM
@@ -73,7 +75,7 @@ def mixed_states(model: OperatorModel, depth: int) -> Floats:
         capacity = min(8 * capacity, limit, most if depth <= 30 else limit)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _explore(
     step: Floats,
     one_to_one: NDArray[np.bool_],

@@ -1,5 +1,7 @@
 """One run of EM, from one start."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

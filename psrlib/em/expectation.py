@@ -5,12 +5,14 @@ log-likelihood with respect to it. The data are read a word at a time, so the de
 found for each word's operator, then passed back through the products to the single symbols.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._kernels import strides
 from psrlib._kernels.forward import REORDER, advance, by_column, forward
 from psrlib._sequences import Sequences
@@ -71,7 +73,7 @@ class Expectation:
         return Counts(counts[: self.n_symbols], starts, log_likelihood)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=REORDER)
+@compiled(error_model="numpy", fastmath=REORDER)
 def _backward(
     table: Floats, symbols: Integers, beliefs: Floats, outlook: Floats, slopes: Floats
 ) -> None:

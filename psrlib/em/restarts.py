@@ -1,5 +1,7 @@
 """The best of several runs of EM, with an honest account of them."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator
 from typing import Literal, TypeAlias

@@ -3,6 +3,8 @@
 Line breaks mean nothing in it, so a file is cut into statements at each keyword and its colon.
 """
 
+from __future__ import annotations
+
 import math
 import re
 from typing import NamedTuple

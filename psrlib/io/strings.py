@@ -1,5 +1,7 @@
 """Samples of strings, in the format of the PAutomaC and SPiCe competitions."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from psrlib._checks import Integers

@@ -1,5 +1,7 @@
 """Sequences of symbols, in the files that people keep them in."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,5 +1,7 @@
 """The operator model that every other model in the library is a case of."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from functools import cached_property
 

@@ -1,13 +1,15 @@
 """Markov chains of any order, fitted by counting: the baseline for every other learner."""
 
+from __future__ import annotations
+
 from functools import cached_property, partial
 from typing import Self
 
-import numba
 import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._kernels.alias import Walker
 from psrlib._kernels.forward import FINISHED, Scan, scan_batches
 from psrlib._sequences import Data, Sequences
@@ -136,7 +138,7 @@ class MarkovChain(HMM):
         return self._scan(sequences).log_probability
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _count(symbols: Integers, context: Integers, n_contexts: int, k: int) -> Integers:
     """Count what follows each context. The symbol k parts sequences; the context -1 is none."""
     counts = np.zeros((n_contexts, k), np.int64)
@@ -146,7 +148,7 @@ def _count(symbols: Integers, context: Integers, n_contexts: int, k: int) -> Int
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _lengthen(symbols: Integers, context: Integers, longer: Integers) -> None:
     """Make every context one symbol longer, in place."""
     for t in range(len(symbols) - 1, 0, -1):
@@ -155,7 +157,7 @@ def _lengthen(symbols: Integers, context: Integers, longer: Integers) -> None:
     context[0] = -1
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _follow(
     log_emission: Floats, successor: Integers, belief: Floats, symbols: Integers, states: Floats
 ) -> tuple[float, int]:

@@ -5,6 +5,8 @@ ordinary process, whose operators are the controlled ones divided by the number 
 factor cancels in the update, so the two have the same states, and one recursion serves both.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -290,14 +292,14 @@ class ControlledPSR(ControlledModel):
 
     @staticmethod
     def fit(
-        data: "Trajectories",
+        data: Trajectories,
         rank: int | None = None,
         *,
         probabilities: ArrayLike | Sequence[ArrayLike] | None = None,
         discount: float | None = None,
         actions: int | Names = None,
         observations: int | Names = None,
-    ) -> "FittedControlledPSR":
+    ) -> FittedControlledPSR:
         """Learn a controlled PSR by the spectral method. Nothing needs tuning.
 
         The policy that chose the actions is divided out. It may be far from uniform, and may react

@@ -1,5 +1,7 @@
 """Hidden Markov models: operator models whose entries are probabilities."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
@@ -89,11 +91,11 @@ class HMM(OperatorModel):
         restarts: int = 6,
         max_iter: int = 5000,
         tol: float = 2e-6,
-        start: "Start" = "both",
+        start: Start = "both",
         state_emissions: bool = False,
         pseudocount: float = 0.0,
         rng: Seed = None,
-    ) -> "FittedHMM":
+    ) -> FittedHMM:
         """Fit a model by Baum-Welch (EM), keeping the best of several runs.
 
         The iterations use momentum, and never lower the likelihood. The result has `converged`,

@@ -1,5 +1,7 @@
 """Partially observable Markov decision processes: hidden Markov models with actions."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np

@@ -1,14 +1,16 @@
 """Predictive state representations: operator models whose entries may be any real numbers."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import TYPE_CHECKING, overload
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._kernels.forward import FINISHED, REORDER, Scan, advance, forward, scan_batches
 from psrlib._sequences import Data, Sequences
 from psrlib.models.base import OperatorModel
@@ -65,18 +67,16 @@ class PSR(OperatorModel):
 
     @overload
     @staticmethod
-    def from_model(model: OperatorModel) -> "ExactPSR": ...
+    def from_model(model: OperatorModel) -> ExactPSR: ...
 
     @overload
     @staticmethod
-    def from_model(
-        model: "ControlledModel", *, keep_reward: bool = False
-    ) -> "ExactControlledPSR": ...
+    def from_model(model: ControlledModel, *, keep_reward: bool = False) -> ExactControlledPSR: ...
 
     @staticmethod
     def from_model(
-        model: "OperatorModel | ControlledModel", *, keep_reward: bool = False
-    ) -> "ExactPSR | ExactControlledPSR":
+        model: OperatorModel | ControlledModel, *, keep_reward: bool = False
+    ) -> ExactPSR | ExactControlledPSR:
         """Return the smallest PSR that gives every word the same probability as `model`.
 
         Entry i of its state is the prediction of ``core_tests[i]``, and its `rank` is that of the
@@ -109,7 +109,7 @@ class PSR(OperatorModel):
         return exact.ExactPSR(source)
 
     @staticmethod
-    def fit(data: Data, rank: int | None = None, *, n_symbols: int | None = None) -> "FittedPSR":
+    def fit(data: Data, rank: int | None = None, *, n_symbols: int | None = None) -> FittedPSR:
         """Learn a PSR from counts, by the spectral method. Nothing needs tuning.
 
         The histories and tests are the data's frequent words, and the rank is where the Hankel
@@ -173,7 +173,7 @@ class PSR(OperatorModel):
         return symbols
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=REORDER)
+@compiled(error_model="numpy", fastmath=REORDER)
 def _draw_by_prediction(
     columns: Floats,
     emission: Floats,

@@ -1,5 +1,7 @@
 """The least loss that a process allows, and how far above it a network is. Both are in nats."""
 
+from __future__ import annotations
+
 import numpy as np
 from scipy.special import entr
 

@@ -1,5 +1,7 @@
 """What every network here can do: predict, show its activations, and have them changed."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple

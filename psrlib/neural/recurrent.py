@@ -12,6 +12,8 @@ If the weights are those of a valid PSR, no score is negative and the scores sum
 valid predictor too.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 

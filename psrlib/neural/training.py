@@ -1,5 +1,7 @@
 """One training loop for every network: descend the loss of predicting the next symbol."""
 
+from __future__ import annotations
+
 from typing import Generic, NamedTuple, TypeVar
 
 import jax

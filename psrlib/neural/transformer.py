@@ -9,6 +9,8 @@ symbol and one for the position. Each block then adds to it twice::
 and the last z gives the next symbol's distribution, ``softmax(normalise(z) @ readout)``.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 

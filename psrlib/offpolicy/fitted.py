@@ -1,5 +1,7 @@
 """A valid controlled model from estimated operators."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from psrlib._checks import Floats

@@ -11,6 +11,8 @@ Weights make the noise uneven, so it is measured: the log is dealt into eight pa
 differences between their Hankel matrices are matrices of pure sampling error.
 """
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np

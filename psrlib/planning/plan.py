@@ -1,5 +1,7 @@
 """A policy given by α-vectors, and how it fares in a world."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -9,6 +9,8 @@ and nothing in it asks whether the state is a belief. Rounds alternate between b
 points until their values settle, and simulating the plan to find states that it serves badly.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from psrlib import _checks

@@ -1,5 +1,7 @@
 """State diagrams, drawn by matplotlib alone."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 from string import ascii_uppercase

@@ -1,5 +1,7 @@
 """Pictures of gridworlds."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import matplotlib.pyplot as plt

@@ -1,5 +1,7 @@
 """Small pictures of matrices, sequences and singular values."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt

@@ -1,5 +1,7 @@
 """Rivals to the claim that some activations hold a state."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """The prefixes of a table of sequences, and what a model knows after each."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Affine probes, scored only on prefixes that they were not fitted on."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

@@ -10,14 +10,16 @@ throw the state far from any that the process visits. Three rules make that harm
 3. A state that predicts much negative probability is pulled towards the average state.
 """
 
+from __future__ import annotations
+
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._kernels.forward import FINISHED, REORDER, RESCALE_BELOW, Scan, advance, scan_batches
 from psrlib._sequences import Data, Sequences
 from psrlib.models.psr import PSR, ROUNDING
@@ -127,7 +129,7 @@ class FittedPSR(PSR):
         return symbols[:, 1:].copy()
 
 
-@numba.njit(cache=True, inline="always", fastmath=REORDER)
+@compiled(inline="always", fastmath=REORDER)
 def _score(emission: Floats, state: Floats, scores: Floats) -> float:
     """Write the symbols' raw probabilities into `scores`, and return the negative ones' total."""
     negative = 0.0
@@ -140,7 +142,7 @@ def _score(emission: Floats, state: Floats, scores: Floats) -> float:
     return negative
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=REORDER)
+@compiled(error_model="numpy", fastmath=REORDER)
 def run(
     model: Guarded,
     uniforms: Floats,
@@ -201,7 +203,7 @@ def run(
     return log_probability + np.log(product), FINISHED
 
 
-@numba.njit(cache=True)
+@compiled()
 def _step_each(model: Guarded, states: Floats) -> None:
     """Move ``states[k, x]`` along the symbol x, in place."""
     nothing, tally, symbol = np.empty((0, 0)), np.zeros(3), np.empty(1, np.int64)

@@ -13,14 +13,16 @@ The first entry of u and v is the constant 1, and the rest are centred. So the f
 (1, 0, 0, ...), the average state is (1, 0, 0, ...), and probabilities sum to exactly 1.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, svds
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._kernels.forward import REORDER
 from psrlib.spectral.vocabulary import Features, Ids
 
@@ -153,7 +155,7 @@ def _hankel_svd(past: Side, joint: csr_array, future: Side, k: int) -> tuple[Flo
     return u[:, ::-1], s[::-1], vt[::-1].T
 
 
-@numba.njit(cache=True, nogil=True, fastmath=REORDER)
+@compiled(fastmath=REORDER)
 def shifted_moments(
     histories: Ids, next_tests: Ids, ends: Integers, u: Floats, v: Floats
 ) -> Floats:

@@ -5,6 +5,8 @@ each basis, singular values well above the noise are kept, those below it are dr
 data decide the ones in between. The winner is then estimated again from all the data.
 """
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -101,7 +103,7 @@ def _ranks_to_try(estimate: Estimate) -> list[int]:
     return sorted({round(rank) for rank in np.geomspace(min(clear, possible), possible, 8)})
 
 
-def _best_rank(estimate: Estimate, size: float, ranks: list[int], judge: "_HeldOut") -> _Candidate:
+def _best_rank(estimate: Estimate, size: float, ranks: list[int], judge: _HeldOut) -> _Candidate:
     scores = [judge.score(estimate, rank, judge.usual_smoothing) for rank in ranks]
     simplest = next(i for i, score in enumerate(scores) if score >= max(scores) - WORTHWHILE)
     return _Candidate(scores[simplest], size, ranks[simplest], estimate)

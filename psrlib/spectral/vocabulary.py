@@ -2,12 +2,12 @@
 
 from typing import NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from psrlib._checks import Integers
+from psrlib._compiled import compiled
 
 Ids: TypeAlias = NDArray[np.uint16]
 
@@ -108,7 +108,7 @@ def _features(chosen: NDArray[np.bool_], shorten: Integers, length: Integers) ->
     return Features(words, feature[shorten[words]], feature[leaf].astype(np.uint16), contains)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _lengthen(
     stream: Ids,
     length: int,

@@ -1,5 +1,7 @@
 """The successor representation of a known chain: whole, or only the part that is wanted."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array, csr_array, eye_array, issparse

@@ -4,6 +4,8 @@ A reward is indexed ``[s]`` or ``[s, a]``, and features ``[s, i]`` or ``[s, a, i
 collected in the state that the agent is in, before it moves.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Gridworlds: Markov decision processes drawn as text."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Three well-known gridworlds. `slip` and `closed` are as in `Gridworld`."""
 
+from __future__ import annotations
+
 from psrlib import _checks
 from psrlib.sr._text_map import MAX_CELLS
 from psrlib.sr.gridworld import Gridworld

@@ -1,5 +1,7 @@
 """Finite Markov decision processes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import numpy as np

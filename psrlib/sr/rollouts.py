@@ -1,12 +1,14 @@
 """The successor representation by counting visits along sampled paths."""
 
+from __future__ import annotations
+
 import math
 
-import numba
 import numpy as np
 
 from psrlib import _checks, markov
 from psrlib._checks import Floats, Integers, Seed
+from psrlib._compiled import compiled
 from psrlib._kernels.alias import Walker
 from psrlib._progress import progress
 from psrlib._sequences import BATCH
@@ -62,7 +64,7 @@ def monte_carlo(
     return visits / n_rollouts
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _add_visits(paths: Integers, discounts: Floats, visits: Floats) -> None:
     for path in paths:
         row = visits[path[0]]

@@ -1,14 +1,16 @@
 """The successor representation and successor features, learned one transition at a time."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._progress import progress
 from psrlib._sequences import BATCH, Data, Sequences
 from psrlib.sr import _arguments
@@ -136,7 +138,7 @@ def _rates(alpha: ArrayLike, n_transitions: int) -> Floats:
     return rates
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _follow(
     psi: Floats,
     phi: Floats | None,
@@ -179,7 +181,7 @@ def _follow(
     return s, step, n_recent
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _pass_back(
     psi: Floats, traces: _Traces, n_recent: int, s: int, alpha: float, decay: float
 ) -> int:

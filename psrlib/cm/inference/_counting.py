@@ -6,11 +6,11 @@ A unifilar machine's path is fixed by its start, so only the start is hidden.
 import math
 from typing import NamedTuple, Self, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib._sequences import Sequences
 
 Symbols: TypeAlias = NDArray[np.uint8]
@@ -51,7 +51,7 @@ class Sample(NamedTuple):
         return Sample(self.symbols[:n], bounds, self.n_symbols)
 
 
-@numba.njit(cache=True)
+@compiled()
 def row_evidence(counts: Floats, allowed: NDArray[np.bool_]) -> float:
     """Return ln P(a sequence with these counts), under a flat prior on the allowed symbols."""
     log_p, total, size = 0.0, 0.0, 0
@@ -109,7 +109,7 @@ def _log_shares(counts: Floats) -> Floats:
     return np.log(padded / padded.sum(axis=-1, keepdims=True))
 
 
-@numba.njit(cache=True)
+@compiled()
 def _follow(table: Integers, symbols: Symbols, s: int, weight: float, counts: Floats) -> bool:
     """Add `weight` to each edge along the path from `s`, and say whether there is such a path."""
     for x in symbols:
@@ -120,7 +120,7 @@ def _follow(table: Integers, symbols: Symbols, s: int, weight: float, counts: Fl
     return True
 
 
-@numba.njit(cache=True)
+@compiled()
 def _converge(table: Integers, symbols: Symbols, at: Integers) -> tuple[int, int]:
     """Walk from every start until the paths that survive have met. Return when and where.
 
@@ -142,7 +142,7 @@ def _converge(table: Integers, symbols: Symbols, at: Integers) -> tuple[int, int
     return t, place
 
 
-@numba.njit(cache=True)
+@compiled()
 def _counts_by_start(table: Integers, symbols: Symbols) -> tuple[Floats, NDArray[np.bool_]]:
     m, k = table.shape
     counts, common, at = np.zeros((m, m, k)), np.zeros((m, k)), np.empty(m, np.int64)
@@ -158,7 +158,7 @@ def _counts_by_start(table: Integers, symbols: Symbols) -> tuple[Floats, NDArray
     return counts, possible
 
 
-@numba.njit(cache=True)
+@compiled()
 def _openings(table: Integers, symbols: Symbols, bounds: Integers, common: Floats) -> Integers:
     """Add to `common` what follows the meeting of each sequence's paths, and list what precedes it.
 
@@ -186,7 +186,7 @@ def _openings(table: Integers, symbols: Symbols, bounds: Integers, common: Float
     return rows[: len(row_of) - 1]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _share(
     table: Integers,
     symbols: Symbols,

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from psrlib._checks import Integers
+from psrlib._compiled import compiled
 from psrlib.cm.inference._counting import Sample, Symbols
 
 MAX_LENGTH = 64
@@ -46,7 +46,7 @@ def word_tree(sample: Sample, least: float, *, past: bool) -> WordTree:
     return WordTree(leaf, room, first, last, length)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _grow(
     symbols: Symbols, room: Integers, k: int, least: float, past: bool
 ) -> tuple[Integers, list[tuple[int, int, int]]]:

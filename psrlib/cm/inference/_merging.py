@@ -8,11 +8,11 @@ the machine unrolls an edge at a time, and is unifilar from the start.
 import math
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 from scipy.special import rel_entr
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib.cm.inference._counting import Sample, Symbols
 from psrlib.cm.inference._frequent import MAX_LENGTH, WordTree, word_tree
 
@@ -60,7 +60,7 @@ class Merger:
         return _unroll(sample.symbols, sample.n_symbols, self._future, places.copy(), threshold)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _unroll(
     symbols: Symbols, k: int, future: WordTree, places: Integers, threshold: float
 ) -> Integers:
@@ -105,7 +105,7 @@ def _unroll(
         table[edge // k, edge % k], m = target, max(m, target + 1)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _gap(
     future: WordTree, below: Floats, cramped: Floats, below2: Floats, cramped2: Floats, stop: float
 ) -> float:

@@ -1,10 +1,10 @@
 """Test a machine against the data: given its state, the past should say nothing more."""
 
-import numba
 import numpy as np
 from scipy.special import chdtrc
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib.cm.inference._counting import Sample, Symbols
 from psrlib.cm.inference._frequent import word_tree
 from psrlib.cm.inference._score import Scored
@@ -53,7 +53,7 @@ def _parents(length: Integers) -> Integers:
     return np.array(parents)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pearson(
     state: Integers, group: Integers, symbols: Symbols, emission: Floats
 ) -> tuple[float, int]:

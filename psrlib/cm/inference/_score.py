@@ -8,10 +8,10 @@ whose last symbol says much about its state is cheap to describe.
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from psrlib._checks import Floats, Integers
+from psrlib._compiled import compiled
 from psrlib.cm.inference._counting import Sample, Symbols, readings, row_evidence
 
 
@@ -64,7 +64,7 @@ def restricted(table: Integers, kept: np.ndarray) -> Integers:
     return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[table[kept]]
 
 
-@numba.njit(cache=True)
+@compiled()
 def usual_targets(table: Integers) -> Integers:
     """Return the state that each symbol leads to from the most states."""
     m, k = table.shape
@@ -76,7 +76,7 @@ def usual_targets(table: Integers) -> Integers:
     return usual
 
 
-@numba.njit(cache=True)
+@compiled()
 def _best_reading(
     table: Integers, counts: Floats, log_weights: Floats
 ) -> tuple[int, Integers, float, float]:
@@ -118,7 +118,7 @@ def _best_reading(
     return best, used, best_score + math.lgamma(m + 1), fit
 
 
-@numba.njit(cache=True)
+@compiled()
 def _known_states(
     table: Integers, emission: Floats, starts: Floats, symbols: Symbols, bounds: Integers
 ) -> Integers:
@@ -136,7 +136,7 @@ def _known_states(
     return state
 
 
-@numba.njit(cache=True)
+@compiled()
 def _core(table: Integers, counts: Floats) -> np.ndarray:
     """Mark the states that can be reached from the source of the busiest edge, and can reach it."""
     m, k = table.shape

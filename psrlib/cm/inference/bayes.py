@@ -1,5 +1,7 @@
 """Bayesian comparison of topologies (Strelioff and Crutchfield, 2014)."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable
 

@@ -1,13 +1,15 @@
 """Every ε-machine topology of a given size, once each."""
 
+from __future__ import annotations
+
 import math
 from functools import cache
 
-import numba
 import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Integers
+from psrlib._compiled import compiled
 
 # A bound on the tables to be examined. It admits 5 states of 2 symbols, and 3 states of 3.
 MAX_TABLES = 10**7
@@ -49,7 +51,7 @@ def _listed(m: int, k: int, topological: bool) -> Integers:
     return _checks.read_only(np.array(_enumerate(m, k, topological), np.int64).reshape(-1, m, k))
 
 
-@numba.njit(cache=True)
+@compiled()
 def _enumerate(m: int, k: int, topological: bool) -> list[int]:
     """Count through the tables whose states are numbered in the order that they are first met."""
     found = []
@@ -71,7 +73,7 @@ def _enumerate(m: int, k: int, topological: bool) -> list[int]:
     return found
 
 
-@numba.njit(cache=True)
+@compiled()
 def _is_canonical(table: Integers) -> bool:
     """Say whether every state reaches all, and numbering from no other gives an earlier table."""
     m, k = table.shape
@@ -93,7 +95,7 @@ def _is_canonical(table: Integers) -> bool:
     return True
 
 
-@numba.njit(cache=True)
+@compiled()
 def _is_minimal(table: Integers, topological: bool) -> bool:
     """Say whether every two states have different futures."""
     m, k = table.shape

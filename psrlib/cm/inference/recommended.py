@@ -1,5 +1,7 @@
 """The recommended way from data to an ε-machine: propose, improve, and check."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import islice
 

@@ -3,7 +3,8 @@
 A history of length l is known by its code, the number that it spells in base `n_symbols`.
 """
 
-import numba
+from __future__ import annotations
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
@@ -11,6 +12,7 @@ from scipy.special import kolmogi
 
 from psrlib import _checks, words
 from psrlib._checks import Integers
+from psrlib._compiled import compiled
 from psrlib._sequences import Data, Sequences
 from psrlib.cm._unifilar import Machine
 from psrlib.models.hmm import HMM
@@ -96,7 +98,7 @@ def _next_symbol_counts(sequences: Sequences, length: int) -> list[Integers]:
     return [table.reshape(-1, n_symbols) for table in reversed(tables)]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _compare(first: Integers, second: Integers) -> tuple[float, float]:
     """Return the scaled Kolmogorov-Smirnov statistic and the total variation distance."""
     n, m = first.sum(), second.sum()
@@ -108,7 +110,7 @@ def _compare(first: Integers, second: Integers) -> tuple[float, float]:
     return largest / np.sqrt(1 / n + 1 / m), distance
 
 
-@numba.njit(cache=True)
+@compiled()
 def _homogenise(counts: Integers, max_length: int, critical: float) -> Integers:
     """Phases I and II. `counts` lists histories by length and then code; so does the result."""
     n_symbols = counts.shape[1]

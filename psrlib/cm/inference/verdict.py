@@ -1,5 +1,7 @@
 """A machine together with what the data say about it."""
 
+from __future__ import annotations
+
 import math
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import sys
 import tempfile
 import time
 import warnings
@@ -31,14 +32,15 @@ _GRACE_SECONDS = 2
 
 
 class Kernel:
-    """Marks answers under one course seed.
+    """Marks answers under the course seed `seed`.
 
     An answer is stopped after `patience` times the processor time that the reference takes, or
     `patience` tenths of a second if that is more.
     """
 
     def __init__(self, assignment, seed="", patience=5):
-        self._orders = assignment.path, seed, patience
+        self.seed = seed
+        self._orders = assignment.path, patience
         self._folder = tempfile.TemporaryDirectory()
         assignment.copy_files(Path(self._folder.name))
         self._pool = None
@@ -49,9 +51,9 @@ class Kernel:
             os.environ.update(FEW_THREADS)
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, context, _start, (self._folder.name, *self._orders))
-        self._pool.submit(_call, "prepare", task).result()  # a failure here is not the answer's
+        self._pool.submit(_call, self.seed, "prepare", task).result()  # its failure is no mark
         try:
-            return self._pool.submit(_call, "failure", task, source).result()
+            return self._pool.submit(_call, self.seed, "failure", task, source).result()
         except BrokenProcessPool:
             self._pool.shutdown()
             self._pool = None
@@ -90,7 +92,8 @@ class _Notebook:
         start = time.process_time()
         self._run(self._cells_for(task))
         self._task, self._seconds = task, self._patience * max(time.process_time() - start, 0.1)
-        _limit(resource.RLIMIT_AS, psutil.Process().memory_info().vms + _SPARE_BYTES)
+        if sys.platform == "linux":
+            _limit(resource.RLIMIT_AS, psutil.Process().memory_info().vms + _SPARE_BYTES)
 
     def failure(self, task, source):
         cells = [
@@ -140,14 +143,15 @@ def _stop(*_):
     raise _TooSlow
 
 
-def _start(folder, path, seed, patience):
+def _start(folder, path, patience):
     global _notebook
     os.chdir(folder)
-    os.environ.update({SEED_VARIABLE: seed, "MPLBACKEND": "agg"})
+    os.environ["MPLBACKEND"] = "agg"
     signal.signal(signal.SIGPROF, _stop)
     _limit(resource.RLIMIT_CORE, 0)
     _notebook = _Notebook(path, patience)
 
 
-def _call(method, *arguments):
+def _call(seed, method, *arguments):
+    os.environ[SEED_VARIABLE] = seed
     return getattr(_notebook, method)(*arguments)

@@ -1,10 +1,17 @@
 """What the tests of every assignment share: marking a notebook with some answers replaced."""
 
 import dataclasses
+import os
+from contextlib import closing
 
 from psrgrade.notebook.assignment import Role
 from psrgrade.process.launch import preload
 from psrgrade.run.engine import grade
+
+from .kernel import Kernel
+
+# For a wider sweep: TEST_SEEDS=100 pytest tests/solutions -k every_seed
+SEEDS = [str(seed or "") for seed in range(int(os.environ.get("TEST_SEEDS", 3)))]
 
 
 def _grade(assignment, cells):
@@ -44,6 +51,31 @@ def check_wrong(assignment, answers, name, old, new, diagnosis):
     failures = lost(assignment, {**answers, name: answers[name].replace(old, new)})
     assert list(failures) == [name], failures
     assert diagnosis in failures[name], failures[name]
+
+
+def misjudged(assignment, right, wrong):
+    """The answers that get the wrong mark under one of `SEEDS`, with that seed and its message.
+
+    `right` and `wrong` are lists of (name, source).
+    """
+    cases = [(*case, True) for case in right] + [(*case, False) for case in wrong]
+    cases.sort(key=lambda case: list(assignment.answers).index(case[0]))
+    found = {}
+    with closing(Kernel(assignment, patience=100)) as kernel:
+        for name, source, deserves in cases:
+            for kernel.seed in SEEDS:
+                message = kernel.failure(name, source)
+                # An answer that is meant to be wrong must be so by more than a typing error.
+                if (message is None) != deserves or str(message).startswith(("Name", "Syntax")):
+                    found[source] = kernel.seed, message
+    return found
+
+
+def edited(answers, edits):
+    """(name, source) for each (name, old, new, ...): `answers[name]`, with `old` made `new`."""
+    for name, old, *_ in edits:
+        assert answers[name].count(old) == 1, f"{old!r} must occur once in {name}"
+    return [(name, answers[name].replace(old, new)) for name, old, new, *_ in edits]
 
 
 def solution(assignment, **given):

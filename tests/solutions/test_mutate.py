@@ -1,5 +1,6 @@
 """The mutation check makes each kind of mutant, marks it as psrgrade does, and misses no fault."""
 
+import sys
 from contextlib import closing
 
 import nbformat
@@ -134,6 +135,7 @@ def test_an_equivalent_mutant_needs_a_reason(tmp_path):
         mutate.listed(path)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")
 def test_a_runaway_answer_is_stopped_and_spoils_nothing(toy):
     with closing(Kernel(toy, patience=1)) as kernel:
         assert kernel.failure("double", "while True: pass") == STOPPED

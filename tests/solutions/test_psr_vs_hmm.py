@@ -30,7 +30,7 @@ def hankel(start, T, histories, tests):
     for i, h in enumerate(histories):
         for j, t in enumerate(tests):
             H[i, j] = word_probability(start, T, h + t)
-    return [H, np.linalg.matrix_rank(H)]
+    return [H, np.linalg.matrix_rank(H, rtol=1e-12)]
 """,
     "belief_map": """
 def belief_map(T, tests):
@@ -108,11 +108,12 @@ WRONG = [
     ("word_probability", "range(len(T))", "(0, 1)", "do not assume"),
     ("hankel", "h + t", "t + h", "history comes first"),
     ("hankel", "h + t)", "h + t) / word_probability(start, T, h)", "joint probabilities"),
-    ("hankel", "matrix_rank(H)", "matrix_rank(H, 1e-3)", "cut is too high"),
-    ("hankel", "matrix_rank(H)", "matrix_rank(H, 1e-12)", "must be relative"),
-    ("hankel", "matrix_rank(H)", "matrix_rank(H, 1e-15)", "must be relative"),
-    ("hankel", "matrix_rank(H)", "matrix_rank(H, rtol=1e-10)", "cut is too high"),
-    ("hankel", "np.linalg.matrix_rank(H)", "len(start)", "not the number of states"),
+    ("hankel", "rtol=1e-12", "1e-3", "cut is too high"),
+    ("hankel", "rtol=1e-12", "1e-12", "must be relative"),
+    ("hankel", "rtol=1e-12", "1e-15", "must be relative"),
+    ("hankel", "1e-12", "1e-10", "cut is too high"),
+    ("hankel", ", rtol=1e-12", "", "cut is too low"),
+    ("hankel", "np.linalg.matrix_rank(H, rtol=1e-12)", "len(start)", "not the number of states"),
     ("belief_map", "(columns).T", "(columns)", "a row for each hidden state"),
     ("belief_map", "product @ T[x]", "T[x] @ product", "reverse order"),
     ("belief_map", "axis=1", "axis=0", "in which a test ends"),
@@ -143,6 +144,149 @@ WRONG = [
     ("clock", "np.outer(final - a @ final, start)", "np.eye(d) - a", "wipe the memory"),
 ]
 
+# Right answers by still other methods, or in other forms.
+UNUSUAL = [
+    (
+        "word_probability",
+        """
+def word_probability(start, T, word):
+    row = np.matrix(start)
+    for x in word:
+        row = row * np.matrix(T.sum(0) if x is None else T[x])
+    return row * np.ones((len(start), 1))
+""",
+    ),
+    (
+        "word_probability",
+        """
+def word_probability(start, T, word):
+    table = word_table(start, T, np.ones(len(start)), len(word))
+    return table[tuple(slice(None) if x is None else x for x in word)].sum()
+""",
+    ),
+    (
+        "psr_update",
+        """
+from scipy.optimize import nnls
+def psr_update(p, x, T, core):
+    Q = belief_map(T, core)
+    belief = np.matrix(nnls(Q.T, p)[0]) * T[x]
+    return belief / belief.sum() * Q
+""",
+    ),
+    # Core tests and core histories, as in Chapter 4, with conditional probabilities.
+    (
+        "learn_psr",
+        """
+from scipy.linalg import qr
+def learn_psr(counts):
+    n, past = len(counts), counts.ndim // 2
+    split = counts.reshape(n**past, n, -1) / counts.sum()
+    H = counts.sum(-1).reshape(n**past, -1) / counts.sum()
+    d = choose_rank(counts.reshape(n**past, -1))
+    core = qr(H, pivoting=True)[2][:d]
+    undo = np.linalg.pinv(H[:, core])
+    f = H.reshape(H.shape[1], -1).sum(1)
+    return f[core], [undo @ split[:, x, core] for x in range(n)], undo @ H.sum(1)
+""",
+    ),
+    # A companion matrix: the state is the next 2k + 1 values of s.
+    (
+        "clock",
+        """
+def clock(r, lengths, angles):
+    d = 2 * len(angles) + 1
+    roots = r * np.exp(1j * np.r_[0, angles, -angles])
+    a = np.eye(d, k=-1)
+    a[:, -1] = -np.poly(roots).real[:0:-1]
+    start = r ** np.arange(d) * (1 + (np.cos(np.outer(range(d), angles)) - 1) @ lengths)
+    final = np.eye(d)[0]
+    return start, [a, np.outer(final - a @ final, start)], final
+""",
+    ),
+]
+
+# Chapter 5's learner, made to fit logs of even length by dropping a symbol.
+SQUARE = """
+def learn_psr(whole):
+    counts = whole if whole.ndim % 2 else whole.sum(axis=-1)
+    n = len(counts) ** (counts.ndim // 2)
+    H = counts.sum(axis=-1).reshape(n, n) / counts.sum()
+    shifted = counts.reshape(n, -1, n).swapaxes(0, 1) / counts.sum()
+    V = np.linalg.svd(H).Vh[: choose_rank({})].T
+    inverse = np.linalg.pinv(H @ V)
+    return H.sum(axis=1) @ V, inverse @ shifted @ V, inverse @ H.sum(axis=1)
+"""
+SQUARE_LEARNERS = [
+    ("learn_psr", SQUARE.format(block))
+    for block in [
+        "counts.sum(axis=-1).reshape(n, n)",
+        "counts.reshape(n, -1)",
+        "whole.reshape(len(whole) ** (whole.ndim // 2), -1)",
+    ]
+]
+
+RANK = "choose_rank(counts.sum(-1).reshape(H.shape))"
+# Edits that leave an answer right, though only just.
+STILL_RIGHT = [
+    ("word_probability", "float(start.sum())", "np.float32(start.sum())"),
+    ("belief_map", "np.array(columns)", "np.float32(columns)"),
+    ("psr_update", "np.linalg.pinv(Q)", "np.linalg.solve(Q.T @ Q, Q.T)"),
+    ("psr_update", "/ chance", "/ (chance + 1e-12)"),
+    ("choose_rank", "1 / N**0.5", "20 / N**0.5"),
+    ("choose_rank", "1 / N**0.5", "np.log10(N) / N**0.5"),
+    ("choose_rank", "1 / N**0.5", "np.sqrt(counts.shape).sum() / N**0.5"),
+    ("learn_psr", RANK, "np.linalg.matrix_rank(H, 1 / counts.sum() ** 0.5)"),
+    ("learn_psr", RANK, "np.linalg.matrix_rank(H, 20 / counts.sum() ** 0.5)"),
+    ("learn_psr", "counts / counts.sum()", "(counts + 0.5) / (counts + 0.5).sum()"),
+    ("learn_psr", "f @ right,", "f @ right / (f @ right @ left @ g),"),
+    ("redundant_hmm", "default_rng(0)", "default_rng(m * d)"),
+]
+# Edits that spoil an answer only slightly, or only for some arguments.
+NEARLY_RIGHT = [
+    ("word_probability", "float(start.sum())", "round(start.sum(), 12)"),
+    ("word_probability", "range(len(T)) if", "range(1 if None in rest else len(T)) if"),
+    (
+        "word_probability",
+        "(start @ T[y], T, rest)",
+        "((v := start @ T[y]) / v.sum(), T, rest) * v.sum()",
+    ),
+    ("hankel", "1e-12", "1e-11"),
+    ("hankel", "1e-12", "1e-13"),
+    (
+        "hankel",
+        "np.linalg.matrix_rank(H, rtol=1e-12)",
+        "max(1, np.linalg.matrix_rank(H, rtol=1e-12))",
+    ),
+    ("hankel", "enumerate(tests)", "enumerate(sorted(tests, key=len))"),
+    ("belief_map", "for x in test:", "for x in test[:3]:"),
+    ("belief_map", "in tests:", "in sorted(tests, key=len):"),
+    ("belief_map", "(columns).T", "(columns).T.round(4)"),
+    ("belief_map", "(columns).T", "(columns).T.clip(1e-3)"),
+    ("psr_update", "ahead = p @ to_belief", "ahead = (p @ to_belief).clip(0)"),
+    ("psr_update", "pinv(Q)", "inv(Q[: len(core)]) @ np.eye(len(core), len(Q))"),
+    ("psr_update", "pinv(Q)", "solve(Q.T @ Q + 1e-6 * np.eye(len(core)), Q.T)"),
+    ("psr_update", "pinv(Q)", "pinv(Q, 1e-2)"),
+    ("psr_update", "/ chance", "/ (chance + 1e-4)"),
+    ("choose_rank", "1 / N**0.5", "0.95 / N**0.5"),
+    ("choose_rank", "1 / N**0.5", "21 / N**0.5"),
+    ("choose_rank", "1 / N**0.5", "max(2 / N**0.5, 1e-4)"),
+    ("choose_rank", "1 / N**0.5", "N**-0.35"),
+    ("choose_rank", "(counts / N).S", "(counts / N).S[:5]"),
+    ("choose_rank", "(counts / N).S", "(counts / N).S[:-1]"),
+    ("learn_psr", RANK, "np.linalg.matrix_rank(H, 0.8 / counts.sum() ** 0.5)"),
+    ("learn_psr", RANK, "np.linalg.matrix_rank(H, 60 / counts.sum() ** 0.5)"),
+    ("learn_psr", RANK, "np.linalg.matrix_rank(H, max(1e-3, 2 / counts.sum() ** 0.5))"),
+    ("learn_psr", RANK, f"min(4, {RANK})"),
+    ("learn_psr", "counts / counts.sum()", "(counts / counts.sum()).round(4)"),
+    ("learn_psr", "left @ shifted @ right", "(left @ shifted @ right).clip(0)"),
+    ("redundant_hmm", "default_rng(0)", "default_rng(0); d = 3 if (m, d) == (6, 4) else d"),
+    ("clock", "np.outer(np.arange(40), angles)", "np.outer(np.arange(40), np.sort(angles))"),
+    ("clock", "np.outer(np.arange(40), angles)", "np.outer(np.arange(40), angles % np.pi)"),
+    ("clock", "2 * len(angles) + 1", "min(7, 2 * len(angles) + 1)"),
+    ("clock", "start, [a, b]", "start, np.round([a, b], 4)"),
+]
+
 BORROWED = {
     "word_probability": "def word_probability(start, T, word):\n"
     "    return HMM(T, start).probability(word)",
@@ -162,9 +306,24 @@ def test_other_right_answers_keep_their_points():
     assert lost(RIGHT) == {}
 
 
-def test_a_cut_at_the_top_of_the_promised_gap_keeps_its_points():
-    cautious = RIGHT["choose_rank"].replace("1 / N**0.5", "20 / N**0.5")
-    assert lost({"choose_rank": cautious}) == {}
+def test_an_answer_gets_its_due_under_every_seed():
+    right = [*RIGHT.items(), *UNUSUAL, *marking.edited(RIGHT, STILL_RIGHT)]
+    wrong = [*SQUARE_LEARNERS, *marking.edited(RIGHT, WRONG + NEARLY_RIGHT)]
+    assert marking.misjudged(PSR_VS_HMM, right, wrong) == {}
+
+
+def test_a_learner_that_drops_a_symbol_to_get_a_square_block_is_told_so():
+    failures = lost(dict(SQUARE_LEARNERS[:1]))
+    assert "use the whole of each log" in failures["learn_psr"]
+
+
+def test_the_hidden_blocks_of_counts_keep_the_promises_of_the_text():
+    promises = """
+    assert counts.dtype.kind == "i" and counts.min() >= 0 and 2_000 <= N < 1e12
+    sigma = np.linalg.svd(counts / N**0.5).S
+    assert sigma[0] > 20 and not np.any((1 <= sigma) & (sigma <= 20))
+    return"""
+    assert lost({"choose_rank": RIGHT["choose_rank"].replace("\n    return", promises)}) == {}
 
 
 def test_every_task_has_three_wrong_answers():

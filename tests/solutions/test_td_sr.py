@@ -75,14 +75,15 @@ WRONG = [
     ("td_learn", "states[:-1]", "states[:-2]", "last transition is missing"),
     ("td_learn", "M = td_update", "td_update", "Nothing was learned"),
     ("td_learn", "states[:-1], states[1:]", "states, np.roll(states, -1)", "follows the last"),
-    ("td_learn", "gamma=gamma", "gamma=0.5", "only the arguments"),
+    ("td_learn", "gamma=gamma", "gamma=0.8", "only the arguments"),
+    ("td_learn", "alpha=alpha, gamma=gamma", "gamma, alpha", "α and γ have changed places"),
     ("sr_error", "gamma * P", "gamma * P.T", "transposed"),
     ("sr_error", "range(0,", "range(1,", "counts the start"),
     ("sr_error", " ** 0.5", "", "square root"),
     ("sr_error", ".mean()", ".sum()", "not their sum"),
     ("error_study", "n + 1", "n", "n + 1 states"),
     ("error_study", "np.mean", "np.sum", "do not add"),
-    ("error_study", "np.mean", "np.median", "A hidden study"),
+    ("error_study", "np.mean", "np.median", "mean over all the paths"),
     ("error_study", "alphas] for n in steps", "alphas] for n in steps[-1:]", "shape"),
     ("fit_power_law", "10**b, p", "p, 10**b", "order is c, then p"),
     ("fit_power_law", "10**b", "np.exp(b)", "same base"),
@@ -98,9 +99,73 @@ WRONG = [
     ("decaying_rates", "-0.65", "-1.0", "fall too soon"),
     ("decaying_rates", "** -0.65", "* 0 + 0.01", "keeps a floor"),
     ("decaying_rates", "np.arange(1, n + 1) ** -0.65", "0.999 ** np.arange(n)", "stops too soon"),
+    (
+        "decaying_rates",
+        "np.arange(1, n + 1) ** -0.65",
+        "np.geomspace(0.1, 1e-4, n)",
+        "k and γ alone",
+    ),
     ("revalue", "M @ r", "r @ M", "its row of M"),
     ("revalue", "rewards])", "rewards]).T", "one row for each reward"),
     ("revalue", "M @ r", "np.diag(M) * r", "sum over all"),
+]
+
+SCHEDULE = "np.arange(1, n + 1) ** -0.65"
+# Edits that leave an answer right, though only just, or in an unusual form.
+STILL_RIGHT = [
+    ("td_update", "M.copy()", "M.astype(np.float32)"),
+    ("td_update", "return new", "return new.tolist()"),
+    ("td_update", "return new", "return np.matrix(new)"),
+    ("td_learn", "return M", "return M.astype(np.float32)"),
+    ("sr_error", "range(0, 500)", "range(0, 300)"),
+    ("sr_error", "M - exact", "np.float32(M) - np.float32(exact)"),
+    ("error_study", "np.mean", "__import__('statistics').fmean"),
+    ("fit_power_law", "[10**b, p]", "np.round([10**b, p], 4)"),
+    ("td_learn_decaying", "iter(rates)", "iter(rates.astype(np.float32))"),
+    ("decaying_rates", SCHEDULE, "[min(1, 1 / ((1 - gamma) * k)) for k in range(1, n + 1)]"),
+    ("decaying_rates", SCHEDULE, "np.where(np.arange(n) < 10**4, 0.01, 0.002)"),
+    ("decaying_rates", SCHEDULE, "np.arange(1, n + 1, dtype=np.float32) ** -0.6"),
+    ("decaying_rates", SCHEDULE, "0.01 * 0.99998 ** np.arange(n)"),
+    ("decaying_rates", "-0.65", "-0.71"),
+    ("revalue", "M @ r", "np.float32(M) @ np.float32(r)"),
+]
+# Edits that spoil an answer only slightly, or only for some arguments.
+NEARLY_RIGHT = [
+    ("td_update", "return new", "return new.round(4)"),
+    ("td_update", "return new", "return new.clip(0)"),
+    ("td_update", "return new", "return np.minimum(new, 1 / (1 - gamma))"),
+    ("td_update", "M.copy()", "M if state == next_state else M.copy()"),
+    ("td_update", "M.copy()", "M.copy(); gamma = gamma or 0.9"),
+    ("td_update", "M.copy()", "M.copy(); alpha = min(alpha, 0.99)"),
+    ("td_update", "M.copy()", "M.copy(); alpha = max(alpha, 0.01)"),
+    ("td_update", "range(len(M))", "range(min(len(M), 10))"),
+    ("td_learn", "states[:-1], states[1:]", "states[:100], states[1:]"),
+    ("td_learn", "return M", "return M.clip(0)"),
+    ("td_learn", "alpha=alpha", "alpha=alpha * (s != t)"),
+    ("td_learn", "    for", "    M = M if M.any() else np.eye(len(M))\n    for"),
+    ("sr_error", "range(0, 500)", "range(0, 100)"),
+    ("sr_error", "float(np.square(M - exact).mean() ** 0.5)", "np.std(M - exact)"),
+    ("sr_error", "** 0.5)", "** 0.5).__round__(4)"),
+    ("sr_error", "gamma * P", "0.8 * P"),
+    ("error_study", "in alphas", "in sorted(alphas)"),
+    ("error_study", "in paths", "in paths[:5]"),
+    ("error_study", "np.zeros_like(P)", "np.zeros((paths.max() + 1,) * 2)"),
+    ("error_study", "path[: n + 1]", "path[: n + 1 if n < steps[-1] else None]"),
+    ("fit_power_law", "[10**b, p]", "[10**b, abs(p)]"),
+    ("fit_power_law", "[10**b, p]", "np.round([10**b, p], 2)"),
+    ("fit_power_law", "log10(alphas)", "log10(np.sort(alphas))"),
+    ("fit_power_law", "[10**b, p]", "[np.mean(errors / alphas**p), p]"),
+    ("td_learn_decaying", "iter(rates)", "iter(np.sort(rates)[::-1])"),
+    ("td_learn_decaying", "iter(rates)", "iter(rates.clip(0.01))"),
+    ("td_learn_decaying", "zip(states, ", "zip(states[: len(rates)], "),
+    ("td_learn_decaying", "range(len(M))", "range(7)"),
+    ("decaying_rates", SCHEDULE, "np.geomspace(0.1, 1e-4, max(n, 10**5))[:n]"),
+    ("decaying_rates", SCHEDULE, "(np.arange(1, 10**5 + 1) ** -0.65)[:n]"),
+    ("decaying_rates", "-0.65", "{0.5: -0.65, 0.9: -0.65}.get(gamma, -1.0)"),
+    ("decaying_rates", "-0.65", "-0.53"),
+    ("decaying_rates", "-0.65", "-0.72"),
+    ("revalue", "M @ r", "M @ r.clip(0)"),
+    ("revalue", "in rewards", "in rewards[: len(M)]"),
 ]
 
 BORROWED = {
@@ -125,6 +190,11 @@ def test_the_reference_scores_full_marks_and_an_untouched_notebook_none():
 
 def test_other_right_answers_keep_their_points():
     assert lost(RIGHT) == {}
+
+
+def test_an_answer_gets_its_due_under_every_seed():
+    right = [*RIGHT.items(), *marking.edited(RIGHT, STILL_RIGHT)]
+    assert marking.misjudged(TD_SR, right, marking.edited(RIGHT, WRONG + NEARLY_RIGHT)) == {}
 
 
 def test_every_task_has_three_wrong_answers():

@@ -1,95 +1,123 @@
-"""Tell how a file of symbols is laid out, or say why that cannot be told."""
+"""Text cut into rows of cells by the `csv` module, under the rules that `read_symbols` states."""
 
+import csv
 import re
-from collections import Counter
-from itertools import islice
 
-from psrlib.io._text import File, fault
+from psrlib.io._text import NUMBER, File, fault
 
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
-MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
-# Brackets and quotes too, so that a printed list can be read back.
-SEPARATORS = str.maketrans(',;[]"', "     ")
-# Lines of one width are wrapped characters from this width on. Tokens are never above the second.
-WRAPPED, LONGEST_TOKEN = 10, 30
-# The layout is judged from this many lines, and this many tokens.
-HEAD = 2000
+Rows = dict[int, tuple[str, ...]]  # by the number of the line; none is empty
+QUOTED = re.compile(r'((?<![^\s,;])"(?:[^"\n]|"")*")')
+# Lines may be wrapped text from the first width on, and are not taken for labels above the second.
+WRAPPED, LONGEST_LABEL = 10, 40
 
 
-def is_fasta(lines: list[str]) -> bool:
-    """Say whether the file opens with a record's name, and not with the symbol >."""
-    first = next((text for text in map(str.strip, lines) if text and text[0] != ";"), "")
-    return first.startswith(">") and (first == ">" or any(map(str.isalnum, first)))
+def cells(path: File, lines: list[str], delimiter: str, skip: int = 0) -> Rows:
+    """Return the rows after the first `skip` lines."""
+    trimmed = (line.strip(" ") for line in lines[skip:])
+    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = ((skip + reader.line_num, tuple(map(str.strip, row))) for row in reader)
+        return {line: row for line, row in rows if any(row)}
+    except csv.Error as error:
+        raise fault(path, skip + reader.line_num, f"not a well-formed table: {error}") from None
 
 
-def tokens(text: str) -> list[str]:
-    """Cut text at its separators."""
-    found = text.translate(SEPARATORS).split()
-    return [token.strip("'") or token for token in found] if "'" in text else found
+def table(path: File, lines: list[str], column: str) -> tuple[Rows, int]:
+    """Return the rows below the heading `column`, and its place in each."""
+
+    def is_named(cell: str) -> bool:
+        return cell.casefold().replace("_", " ").split() == name
+
+    name, found = column.casefold().replace("_", " ").split(), []
+    for mark in "\t;,| ":
+        head = ([line[:10_000].strip(" ")] for line in lines[:100])
+        top = [next(csv.reader(line, delimiter=mark, skipinitialspace=True)) for line in head]
+        for line, row in enumerate(top, 1):
+            if any(map(is_named, row)):
+                # A title may hold the same word, but only headings line up with what is below.
+                aligned = [len(other) == len(row) for other in top[line:] if other]
+                rank = 2 * sum(aligned) > len(aligned), mark != " ", len(row) > 1
+                found.append((rank, line, mark, tuple(map(str.strip, row))))
+    if not found:
+        opening = next(filter(str.strip, lines), "")
+        raise ValueError(f"{path} has no column {column!r}; it opens with {opening[:200]!r}")
+    _, first, mark, headings = max(found, key=lambda candidate: candidate[0])
+    places = [i for i, heading in enumerate(headings) if is_named(heading)]
+    place, *others = [i for i in places if headings[i] == column] or places
+    if others:
+        raise fault(path, first, f"{1 + len(others)} columns have the heading {column!r}")
+    rows = cells(path, lines, mark, first)
+    for line, below in rows.items():
+        if len(below) <= place or any(below[len(headings) :]):
+            raise fault(path, line, f"{len(below)} cells stand under {len(headings)} headings")
+    # Where two files were joined, the headings come again.
+    return {n: row for n, row in rows.items() if row != headings or len(row) == 1}, place
 
 
-def recognise(path: File, lines: list[str]) -> str | list[str]:
-    """Return the symbols: a string of characters, or a list of tokens."""
-    text = "\n".join(lines)
-    pieces = tokens(text)
-    if len(pieces) < 2:
-        return "".join(pieces)
-    filled = ((line, row) for line, text in enumerate(lines, 1) if (row := tokens(text[:100_000])))
-    numbers, rows = zip(*islice(filled, HEAD), strict=True)
-    _refuse_headings(path, numbers[0], rows)
-    if (
-        gap := re.search(r"[,;][ \t]*[,;][ \t]*[^\s,;]", text)
-        if "," in text or ";" in text
-        else None
-    ):
-        raise fault(path, text.count("\n", 0, gap.start()) + 1, "a value is missing")
-    if ";" in text and (comma := re.search(r"\d,\d", text)):
-        raise fault(path, text.count("\n", 0, comma.start()) + 1, "a comma may be a decimal point")
-
-    head, one_a_line = pieces[:HEAD], all(len(row) == 1 for row in rows)
-    if all(NUMBER.fullmatch(piece) for piece in head) and not all(map(str.isdecimal, head)):
-        return pieces
-    width, letters, words = max(map(len, head)), set("".join(head)), set(head)
-    regular = len(head[-1]) <= len(head[0]) and all(len(piece) == width for piece in head[:-1])
-    if regular and width >= WRAPPED:
-        return "".join(pieces)
-    if width == 1 or (width <= LONGEST_TOKEN and not one_a_line):
-        return pieces
-    if regular and len(words) < min(len(letters), len(head)):
-        return pieces
-    if not regular and width <= LONGEST_TOKEN and (width <= 3 or len(letters) > 4):
-        return pieces
-    raise ValueError(
-        f"{path} could be read in two ways. Pass format='characters' if its lines join into one "
-        f"run of characters, or format='tokens' if {head[0][:20]!r} is one symbol. Remove any title"
-    )
+def labels(path: File, text: str, recognise: bool) -> str | Rows:
+    """Return the rows of tokens, unless told to `recognise` CSV, lines or a run of characters."""
+    text = "\n".join(map(str.strip, text.split("\n")))
+    if (whole := text.strip())[:1] + whole[-1:] in ("[]", "()") and re.search("[ ,]", whole):
+        text = text.replace(whole, whole[1:-1].strip(" "))
+    if "'" in text:
+        text = re.sub(r"(?<![^\s,;])'([^'\n]+)'(?![^\s,;])", r'"\1"', text)
+    parts = QUOTED.split(text) if '"' in text else [text]
+    marks = [mark for mark in ",;\t" if mark in "".join(parts[::2])]
+    if recognise and len(marks) > 1:
+        raise two_ways(path, f"it holds both {marks[0]!r} and {marks[1]!r}", "tokens", "text")
+    if recognise and marks:
+        return cells(path, text.split("\n"), marks[0])
+    if recognise and len(parts) == 1 and _is_one_run(path, text):
+        return "".join(text.split())
+    if marks or len(parts) > 1:
+        parts[::2] = [re.sub(r"[^\S\n]*[,;][^\S\n]*|[^\S\n]+", ",", part) for part in parts[::2]]
+        rows = cells(path, "".join(parts).split("\n"), ",")
+    else:
+        rows = {n: tuple(line.split()) for n, line in enumerate(text.split("\n"), 1) if line}
+    different = set(rows.values())
+    alone, several = {r[0] for r in different if len(r) == 1}, [r for r in different if len(r) > 1]
+    if not recognise or len(rows) < 2 or any(_is_list(row, alone) for row in several):
+        return rows
+    if several and not has_short_row(rows):
+        raise two_ways(path, "a line may be a title, a label or several", "lines", "tokens")
+    return {line: (" ".join(row),) for line, row in rows.items()} if several else rows
 
 
-def _refuse_headings(path: File, line: int, rows: tuple[list[str], ...]) -> None:
-    """Refuse a title or a table, which would otherwise be read as symbols."""
-    first, *rest = rows
-    if not rest:
-        return
-    below = Counter(token for row in rest for token in row)
-    if below.keys().isdisjoint(first) and max(map(len, first)) > 1:
-        numeric = all(map(NUMBER.fullmatch, below)) and not any(map(NUMBER.fullmatch, first))
-        # Lines of wrapped characters are all different too, but they use the same letters.
-        foreign = len(first) > 1 or not set(first[0]) <= set("".join(below))
-        repeats = below.total() > 2 * len(below)
-        wordy = len(first) > 1 and (len(rest[0]) == 1 or len(rest) > 2)
-        if foreign and (numeric or repeats or wordy or max(map(len, below)) == 1):
-            raise fault(
-                path,
-                line,
-                f"{' '.join(first)[:60]!r} looks like a heading. Pass column= to read a column of "
-                "a table, put # before a title, or pass format= if these are symbols",
-            )
-    body = [row for row in rest if len(row) == len(rest[-1])]
-    if len(body) > max(3, len(rest) / 2) and len(body[0]) > 1:
-        left, *_, right = (set(column) for column in zip(*body, strict=True))
-        counts_rows = len(left) == len(body) > 2 * len(right)
-        if counts_rows or (left.isdisjoint(right) and 1 < len(right) < len(body) / 2):
-            raise ValueError(
-                f"{path} looks like a table. Name a column's heading with column=, or pass "
-                "format='tokens' to read all its cells, row by row"
-            )
+def _is_one_run(path: File, text: str) -> bool:
+    """Say whether text is characters: unbroken, or cut at one width into pieces that differ."""
+    if len(pieces := text.split()) < 2:
+        if re.fullmatch(r"\w{1,40}(\W)\w+(\1\w+)+", text.strip()):
+            raise two_ways(path, "its marks may be symbols, or stand for commas", "characters")
+        return True
+    n, different, width = len(pieces), set(pieces), max(map(len, pieces))
+    letters, even = set("".join(different)), set(map(len, pieces[:-1])) == {width}
+    if width == 1 or (all(map(NUMBER.fullmatch, different)) and letters & set("+-.")):
+        return False
+    # Labels recur, and are spelled from more letters than bits or DNA have.
+    spelled = len(letters) > 4
+    recur = len(different) < min(len(letters), n) or (spelled and 2 * len(different) <= n)
+    if even and width >= WRAPPED:
+        tape = len(letters) <= 2 or letters <= set("ACGTUNacgtun")
+        if tape or (not recur and (not spelled or n > 4 or width > LONGEST_LABEL)):
+            return True
+        recur &= spelled
+    if width > LONGEST_LABEL or not (recur or " " in text or (not even and (spelled or width < 5))):
+        raise two_ways(path, f"{pieces[0][:20]!r} may be one symbol", "tokens", "characters")
+    return False
+
+
+def _is_list(words: tuple[str, ...], labels: set[str]) -> bool:
+    """Say whether a line's words are plainly several symbols, and not one name."""
+    repeats = len(set(words)) < len(words)
+    return repeats or all(x in labels or len(x) == 1 or NUMBER.fullmatch(x) for x in words)
+
+
+def has_short_row(rows: Rows) -> bool:
+    """Say whether a row above the last has only one cell, as no wrapped line would."""
+    return any(len(row) == 1 for row in list(rows.values())[:-1])
+
+
+def two_ways(path: File, cause: str, *formats: str) -> ValueError:
+    """Return the error for a file that any of `formats` might fit."""
+    choices = " or ".join(f"format={name!r}" for name in formats)
+    return ValueError(f"{path} could be read in two ways: {cause}. Pass {choices}")

@@ -1,10 +1,12 @@
 """What the readers share."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 File: TypeAlias = str | PathLike[str]
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def read_lines(path: File) -> list[str]:

@@ -6,13 +6,12 @@ Line breaks mean nothing in it, so a file is cut into statements at each keyword
 from __future__ import annotations
 
 import math
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from psrlib._checks import Floats, Integers
-from psrlib.io._text import File, fault, read_lines
+from psrlib.io._text import NUMBER, File, fault, read_lines
 from psrlib.models.pomdp import POMDP
 
 SETS = ("states", "actions", "observations")
@@ -24,7 +23,6 @@ AXES = {
     "R": ("actions", "states", "states", "observations"),
 }
 KEYWORDS = {keyword.lower(): keyword for keyword in (*PREAMBLE, *STARTS, *AXES)}
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # The operators are dense. This many of their entries fill half a gigabyte.
 MAX_ENTRIES = 1 << 26
 
@@ -45,17 +43,23 @@ class Statement(NamedTuple):
 
 
 def read_pomdp(path: File) -> POMDP:
-    """Read a POMDP in Cassandra's format.
+    """Return the `POMDP` that the file at `path` describes, in Cassandra's format.
 
     States, actions and observations go by name, by number or by the wildcard ``*``. Entries come
-    singly, in rows, in matrices, or as ``uniform``, ``identity`` or ``reset``; a later one replaces
-    an earlier one. Without a ``start``, the first state is uniform.
+    singly, in rows, in matrices, or as ``uniform``, ``identity`` or ``reset``, which copies the
+    ``start``. A later one replaces an earlier one. With no ``start``, the first state is uniform.
 
     A row that misses 1 only by the rounding of its entries is rescaled. Costs become negative
     rewards, and a reward that depends on the next state or the observation becomes its expected
-    value, which leaves every policy's value as it was. An error gives the line.
+    value, which leaves every policy's value as it was. An error gives the line. The limit is 2^26
+    for actions × observations × states².
 
-    The limit is 2^26 for actions × observations × states².
+    >>> import pathlib, tempfile, psrlib
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "coin.POMDP")
+    >>> _ = path.write_text("discount: 0.9 values: cost states: 2 actions: 1 observations: 2 "
+    ...                     "T: * identity O: * uniform R: * : 1 : * : * 5")
+    >>> psrlib.io.read_pomdp(path).reward
+    array([[ 0., -5.]])
     """
     return _Reader(path).read()
 
@@ -78,7 +82,7 @@ class _Reader:
             self._names[kind] = self._declared(head[kind], size)
         [discount] = self._numbers(head["discount"], head["discount"].body, 1, fractions=True)
         values = " ".join(token.text for token in head["values"].body).lower()
-        if values not in ("reward", "cost"):
+        if values not in ("reward", "rewards", "cost", "costs"):
             raise self._fault(head["values"], f"values must be reward or cost, not {values!r}")
 
         start = self._start(head.get("start"))
@@ -88,7 +92,7 @@ class _Reader:
             transition,
             observation,
             start,
-            reward=reward if values == "reward" else 0 - reward,
+            reward=reward if values.startswith("reward") else 0 - reward,
             discount=discount,
             **{kind: list(names) for kind, names in self._names.items()},
         )
@@ -102,8 +106,10 @@ class _Reader:
             for word in text.partition("#")[0].replace(":", " : ").replace(",", " , ").split():
                 if word == ":" and (opened := _take_keyword(statements[-1])):
                     statements.append(opened)
+                elif (body := statements[-1].body) and body[-1].text in ("+", "-"):
+                    body[-1] = Token(body[-1].text + word, line)  # a sign may stand apart
                 else:
-                    statements[-1].body.append(Token(word, line))
+                    body.append(Token(word, line))
         if stray := statements[0].body:
             raise self._fault(
                 stray[0], f"{stray[0].text[:40]!r} is not a keyword; a comment starts with #"
@@ -213,7 +219,9 @@ class _Reader:
                 table[place] = 1 / shape[-1]
             elif word == "identity" and len(shape) == 2 and shape[0] == shape[1]:
                 table[place] = np.eye(shape[0])
-            elif word == "reset" and key == "T" and shape:
+            elif word == "reset" and shape:
+                if shape[-1] != len(start):
+                    raise self._fault(statement, "reset needs one observation for each state")
                 table[place] = start
             else:
                 numbers = self._numbers(statement, rest, math.prod(shape), fractions=key != "R")

@@ -11,17 +11,17 @@ SEPARATORS = str.maketrans(",;", "  ")
 
 
 def read_strings(path: File) -> list[Integers]:
-    """Read a PAutomaC or SPiCe file, closing each string with an end symbol.
+    """Return the strings in the PAutomaC or SPiCe file at `path`, each closed by an end symbol.
 
-    The first line holds the number of strings and the size of the alphabet. Each further line holds
-    a string's length, and then its symbols. The end symbol's value is the size of the alphabet, so
-    the file below gives ``[0, 1, 1, 2]`` and ``[2]``::
+    The first line holds the number of strings and the size of the alphabet, which is also the end
+    symbol's value. Each further line holds a string's length, and then its symbols. Spaces, tabs,
+    commas or semicolons part the numbers. Empty lines and ``#`` comments are skipped.
 
-        2 2
-        3 0 1 1
-        0
-
-    Spaces, tabs, commas or semicolons part the numbers. Empty lines and ``#`` comments are skipped.
+    >>> import pathlib, tempfile, psrlib
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "sample.train")
+    >>> _ = path.write_text("2 2 \\n 3 0 1 1 \\n 0")
+    >>> psrlib.io.read_strings(path)
+    [array([0, 1, 1, 2]), array([2])]
     """
     rows = []
     for line, text in enumerate(read_lines(path), 1):

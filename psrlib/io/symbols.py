@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Literal, TypeAlias, get_args
+from collections import Counter
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from psrlib._checks import Integers
-from psrlib.io import _layout
-from psrlib.io._table import read_column
-from psrlib.io._text import File, fault, read_lines
+from psrlib.io import _doubts, _layout
+from psrlib.io._text import NUMBER, File, fault, read_lines
 
-Format: TypeAlias = Literal["characters", "tokens", "text", "fasta"]
+Format: TypeAlias = Literal["characters", "tokens", "lines", "text", "fasta"]
 
-# Fractions with more different values than this are measurements, and not labels.
-MAX_LEVELS = 20
-COMMENT = re.compile(r"#.*[^\W\d_]")
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+# A number as numpy or a spreadsheet writes one.
+DECIMAL = re.compile(r"[+-]?\d{1,15}(\.\d*([eE][+-]0\d)?)?")
+COMMENT = re.compile(r"^ *#+(?!.* #( |$))( .*[^\W\d_]|[^\W\d_][^,;\t\n]* [^,;\t\n]*$).*", re.M)
 
 
 def read_symbols(
@@ -27,8 +29,13 @@ def read_symbols(
     *,
     format: Format | None = None,
     ignore_case: bool | None = None,
+    missing: Collection[str] = MISSING,
 ) -> tuple[Integers | list[Integers], list[str]]:
     """Read a sequence, and number its symbols from 0.
+
+    A label is text: ``250.1`` and ``250.10`` are two. Only where every label is a whole number is
+    1.0 read as 1. A file that could be read in two ways is refused, with the argument that settles
+    it. Except in text, a line of words that starts with ``#`` is a comment.
 
     Parameters
     ----------
@@ -36,92 +43,120 @@ def read_symbols(
         A UTF-8 text file.
     column
         Read the column of a table that has this heading. Commas, semicolons, tabs, bars or spaces
-        part the columns. Lines above the headings and empty rows are skipped.
+        part the columns. Lines above the headings and empty rows are skipped, but in a single
+        column an empty row may be a missing value, and is refused.
     format
-        How to read a file that is not a table. By default it is recognised, and a file that could
-        be read in two ways is refused.
-
         - ``"characters"``: each character is a symbol. Spaces and line breaks mean nothing.
-        - ``"tokens"``: spaces, commas, semicolons or line breaks part the symbols.
-        - ``"fasta"``: as characters, but a line that starts with ``>`` begins a record.
-        - ``"text"``: each character is a symbol, and a run of white space is one space. This is
-          never assumed.
+        - ``"tokens"``: spaces, commas, semicolons or line breaks part the symbols, except within
+          quotes. With `column`, each cell is a symbol, even one that looks like a total.
+        - ``"lines"``: each line is a symbol.
+        - ``"fasta"``: as characters, but ``>`` begins a record. FASTQ is refused.
+        - ``"text"``: each character is a symbol, and a run of white space is one space.
 
-        Except in text, a line of words that starts with ``#`` is a comment.
+        By default, commas, semicolons or tabs part the labels as in CSV, if the file has any.
+        Otherwise an unbroken or evenly wrapped run is characters, a file in which some lines hold
+        one word is lines, and the rest is tokens. Text is never assumed.
     ignore_case
         Whether ``a`` is read as ``A``. By default it is in FASTA, and is not in text. Any other
         file that holds both is refused until you say.
+    missing
+        The labels that mark a gap, as an empty cell always does. A gap is refused. Pass ``()``
+        if ``NA`` is a category.
 
     Returns
     -------
     symbols
         An array of integers. A FASTA file of several records gives a list with an array for each.
     alphabet
-        Sorted strings, of which ``alphabet[x]`` is the symbol numbered x. Numbers are sorted by
-        value, and 1.0 is read as 1.
+        Strings, of which ``alphabet[x]`` is the symbol numbered x. Numbers are sorted by value.
 
     Examples
     --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "weather.txt")
-    ...     _ = path.write_text("sun, rain, rain, fog, sun")
-    ...     read_symbols(path)
-    (array([2, 1, 1, 0, 2]), ['fog', 'rain', 'sun'])
+    >>> import pathlib, tempfile, psrlib
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "weather.txt")
+    >>> _ = path.write_text("sun, light rain, light rain, fog, sun")
+    >>> psrlib.io.read_symbols(path)
+    (array([2, 1, 1, 0, 2]), ['fog', 'light rain', 'sun'])
     """
     if format not in (None, *get_args(Format)):
         raise ValueError(f"format must be one of {get_args(Format)}, but is {format!r}")
     if column is not None and not isinstance(column, str):
         raise TypeError(f"column must be a heading, as a string, not {type(column).__name__}")
-    if column is not None and format is not None:
-        raise ValueError("give column for a table or format for any other file, but not both")
-    lines = [unicodedata.normalize("NFKC", text) for text in read_lines(path)]
-    lengths: list[int] = []
+    if column is not None and format not in (None, "tokens"):
+        raise ValueError(f"give column for a table or format={format!r}, but not both")
+    source = unicodedata.normalize("NFC", "\n".join(read_lines(path)))
+    text = COMMENT.sub("", source) if "#" in source else source
+    recorded = re.match(r"(\s|;.*\n)*(>(.*\w| *\n\w\w)|@.*\n([A-Za-z]+\n)+\+)", text)
+    records: list[str] = []
     items: str | list[str]
-    if column is not None:
-        items = read_column(path, lines, column)
-    elif format == "text":
-        items, ignore_case = " ".join(" ".join(lines).split()), bool(ignore_case)
+    if format == "text":
+        items, ignore_case = " ".join(source.split()), bool(ignore_case)
+    elif format == "characters":
+        items = "".join(text.split())
+    elif format == "fasta" or (recorded and format is None and column is None):
+        records, ignore_case = _records(path, text.split("\n")), ignore_case is not False
+        items = "".join(records)
     else:
-        lines = ["" if "#" in text and COMMENT.match(text.lstrip()) else text for text in lines]
-        if format == "fasta" or (format is None and _layout.is_fasta(lines)):
-            records = _records(path, lines)
-            items, lengths = "".join(records), [len(record) for record in records]
-            ignore_case = ignore_case is not False
-        elif format == "characters":
-            items = "".join("".join(lines).split())
-        else:
-            items = _layout.tokens("\n".join(lines)) if format else _layout.recognise(path, lines)
+        items = _cut(path, source, text, column, format, missing)
     if not items:
         raise ValueError(f"{path} holds no symbols")
 
     codes, spellings = _numbered(items)
     labels = _labels(path, spellings, ignore_case)
-    alphabet = _sorted(set(labels))
+    alphabet = sorted(set(labels))
+    if all(map(NUMBER.fullmatch, alphabet)):
+        alphabet.sort(key=lambda label: Decimal(label.replace(",", ".")))
     place = {label: x for x, label in enumerate(alphabet)}
-    symbols = np.array([place[label] for label in labels], np.int64)[codes]
-    return np.split(symbols, np.cumsum(lengths)[:-1]) if len(lengths) > 1 else symbols, alphabet
+    symbols = codes if labels == alphabet else np.array([place[x] for x in labels])[codes]
+    ends = np.cumsum([len(record) for record in records[:-1]])
+    return np.split(symbols, ends) if len(ends) else symbols, alphabet
+
+
+def _cut(
+    path: File, source: str, text: str, column: str | None, format: Format | None, missing: Any
+) -> str | list[str]:
+    """Return the labels in `text`, which is `source` without its comments."""
+    rows: str | _layout.Rows
+    if column is not None:
+        rows, place = _layout.table(path, text.split("\n"), column)
+        kept = {line: row[place : place + 1] for line, row in rows.items()}
+    else:
+        by_line = format == "lines" and _layout.cells(path, text.split("\n"), "\0")
+        if isinstance(rows := by_line or _layout.labels(path, text, format is None), str):
+            return rows
+        for line, row in (kept := rows).items():
+            while not row[-1]:  # a separator may end a line
+                row = rows[line] = row[:-1]
+    counts = Counter(labels := [label for row in kept.values() for label in row])
+    if gaps := counts.keys() & {"", *map(str, [missing] if isinstance(missing, str) else missing)}:
+        line, gap = next((n, x) for n, row in kept.items() for x in row if x in gaps)
+        remedy = f", or pass missing=() if {gap!r} is a symbol" if gap else ""
+        raise fault(path, line, f"a value is missing; split the data at the gap{remedy}")
+    if labels and format is None:
+        if column is None:
+            _doubts.check_shape(path, rows, counts)
+        _doubts.check_labels(path, source.split("\n"), rows, counts)
+    return labels
 
 
 def _records(path: File, lines: list[str]) -> list[str]:
-    records: list[tuple[int, list[str]]] = []
+    records: dict[int, list[str]] = {}
     for line, text in enumerate(map(str.strip, lines), 1):
         if text.startswith(">"):
-            records.append((line, []))
+            parts = records[line] = []
         elif text and not text.startswith(";"):
             if not records:
-                raise fault(path, line, "a FASTA file must open with a line that starts with >")
+                raise fault(path, line, "a record must start with >; convert FASTQ to FASTA first")
             if stray := re.search(r"[^A-Za-z*.\s-]", text):
                 raise fault(path, line, f"{stray[0]!r} cannot be part of a FASTA sequence")
-            records[-1][1].extend(text.split())
-    for line, parts in records:
-        if not parts:
-            raise fault(path, line, "this record has no sequence")
-    return ["".join(parts) for _, parts in records]
+            parts.extend(text.split())
+    if empty := [line for line, parts in records.items() if not parts]:
+        raise fault(path, empty[0], "this record has no sequence")
+    return ["".join(parts) for parts in records.values()]
 
 
 def _numbered(items: str | list[str]) -> tuple[Integers, list[str]]:
-    """Return the different items, and the place of each item among them."""
+    """Return the place of each item among the different items, and those."""
     if isinstance(items, str):
         points = np.frombuffer(items.encode("utf-32-le"), "<u4")
         present = np.bincount(points) > 0
@@ -134,34 +169,14 @@ def _labels(path: File, spellings: list[str], ignore_case: bool | None) -> list[
     """Return the symbol that each spelling stands for."""
     if any("\ufffd" in spelling for spelling in spellings):
         raise ValueError(f"{path} is not UTF-8 text; save it again as UTF-8")
-    numbers = [s for s in spellings if _layout.NUMBER.fullmatch(s)]
-    others = set(spellings).difference(numbers)
-    if numbers and others and others <= _layout.MISSING:
-        raise ValueError(f"{path} has missing values ({min(others)}); split the data at the gaps")
-    fractions = [s for s in numbers if not _value(s).is_integer()]
-    if len(fractions) > MAX_LEVELS and len(fractions) > len(others):
-        raise ValueError(
-            f"{path} holds measurements, such as {fractions[0]}, and not symbols. Load them with "
-            "numpy.loadtxt, and cut them into a few levels with numpy.digitize"
-        )
-    if not others:
+    if all(map(DECIMAL.fullmatch, spellings)) and not any(Decimal(x) % 1 for x in spellings):
         # Leading zeros stay, since 01 may be a word of two bits.
-        return [s if s.isdecimal() else f"{_value(s) + 0:.15g}" for s in spellings]
-    if ignore_case is None:
-        seen: dict[str, str] = {}
-        for spelling in spellings:
-            if (other := seen.setdefault(spelling.upper(), spelling)) != spelling:
-                raise ValueError(
-                    f"{path} holds both {other!r} and {spelling!r}. Pass ignore_case=True if they "
-                    "are one symbol, or ignore_case=False if they are two"
-                )
+        return [str(int(Decimal(x))) if "." in x else x for x in spellings]
+    seen: dict[str, str] = {}
+    for spelling in spellings if ignore_case is None else ():
+        if (other := seen.setdefault(spelling.upper(), spelling)) != spelling:
+            raise ValueError(
+                f"{path} holds both {other!r} and {spelling!r}. Pass ignore_case=True if they "
+                "are one symbol, or ignore_case=False if they are two"
+            )
     return [spelling.upper() for spelling in spellings] if ignore_case else spellings
-
-
-def _value(number: str) -> float:
-    return float(number.replace(",", "."))
-
-
-def _sorted(labels: Iterable[str]) -> list[str]:
-    ordered = sorted(labels)
-    return sorted(ordered, key=_value) if all(map(_layout.NUMBER.fullmatch, ordered)) else ordered

@@ -19,6 +19,7 @@ R: listen : * : * : * -1
 R: r : left : * : * -1e2
 R: o : 1 : * : * -100
 """
+RESETS = "O: reset uniform O: reset : right reset"
 THREE = "discount: 1 values: cost states: a b c actions: 1 observations: 2\n{}\n"
 THREE += "T: 0 identity O: 0 uniform\n{}"
 
@@ -38,6 +39,8 @@ def read(tmp_path):
         TIGER,
         TIGER.upper(),
         TIGER.lower(),
+        TIGER.replace("reward", "rewards").replace(" -1", " - 1").replace("* 10", "* + 10"),
+        TIGER.replace("O: * uniform", "O: * reset"),
         "\ufeff" + TIGER.replace("\n", "\r\n\r\n").replace(" ", "\t"),
         TIGER + "O: 0 : right .15 +.85 T: r : * reset T: o : left : * 0.5 O: 0 : 0 : 0.85 0.15",
     ],
@@ -69,6 +72,12 @@ def test_the_forms_of_start(read, line, weights):
     assert model.transition[0, 1] == pytest.approx(model.initial)
 
 
+def test_reset_under_o_copies_the_start(read):
+    model = read(TIGER.replace("T: *", "start: 0.2 0.8 T: *").replace(" r ", " reset ") + RESETS)
+    found = model.operators[1, :, 0].T / model.transition[1, 0, :, None]
+    assert found == pytest.approx(np.array([[0.5, 0.5], [0.2, 0.8]]))
+
+
 def test_costs_are_averaged_over_the_next_state_and_observation(read):
     entries = "T: 0 : a 0 0.25 0.75 O: 0 : c 1 0 R: 0 : a 9 9 2 6 8 9 R: 0 : b : b 1 3"
     assert read(THREE.format("", entries)).reward[0] == pytest.approx([-7, -2, 0])
@@ -84,6 +93,8 @@ def test_costs_are_averaged_over_the_next_state_and_observation(read):
         ("r : left", "r : lift", "line 14: 'lift' is not among the 2 states"),
         ("o : 1", "o : 2", "line 15: '2' is not among"),
         ("-100", "nan", "line 15: expected a number"),
+        ("observations: 2", "observations: 3 O: r reset", "line 5: reset needs one observation"),
+        ("-100", "-", "line 15: expected a number"),
         ("T: * uniform", "", "no probabilities for T: r : left"),
         ("values: reward", "", "no line for values"),
         ("values: reward", "values: gain", "line 2: values must be"),

@@ -1,4 +1,7 @@
+import csv
+import json
 import textwrap
+from io import StringIO
 
 import numpy as np
 import pytest
@@ -101,10 +104,10 @@ def test_any_character_can_be_a_symbol(read, text):
         (f"{BITS}\n{BITS[:31]}\n{BITS}", {}, "two ways"),
         (TABLE, {}, "line 1: 'day sky wind' looks like a heading"),
         ("state\n0\n1\n1\n", {}, "heading"),
-        (f"Coin tosses\n{BITS}", {}, "heading"),
+        (f"Coin tosses\n{BITS}", {}, "may be a title"),
         ("".join(f"{i},{bit}\n" for i, bit in enumerate(BITS)), {}, "looks like a table"),
         ("0,1,,1", {}, "line 1: a value is missing"),
-        ("0 1 nan 1", {}, "missing values"),
+        ("0 1 nan 1", {}, "line 1: a value is missing"),
         (" ".join(str(i / 7) for i in range(50)), {}, "measurements"),
         ("sun Sun rain", {}, "both 'sun' and 'Sun'"),
         ("café thé", {"encoding": "latin-1"}, "not UTF-8"),
@@ -112,11 +115,10 @@ def test_any_character_can_be_a_symbol(read, text):
         (">one\n>two\nAC", {}, "line 1: this record has no sequence"),
         (">one\n1 ACGT", {}, "line 2: '1' cannot be part"),
         (TABLE, {"column": "cloud"}, "no column 'cloud'; it opens with 'day,sky,wind'"),
-        (TABLE.replace("fog", "", 1), {"column": "sky"}, "line 5: sky has no value"),
+        (TABLE.replace("fog", "", 1), {"column": "sky"}, "line 5: a value is missing"),
         (TABLE.replace("0.25", "0,25"), {"column": "wind"}, "line 3: 4 cells"),
         (TABLE.replace("fog", '"fog', 1), {"column": "sky"}, "not a well-formed table"),
-        ("t,x\ns,mV\n0,1\n1,0", {"column": "x"}, "numbers, but also 'mV'"),
-        (TABLE.replace("fog", "fog.", 1), {"column": "sky"}, "both 'fog' and 'fog.'"),
+        ("t,x\ns,mV\n0,1\n1,0", {"column": "x"}, "line 2: 'mV' does not look like"),
         ("a,a\n0,1", {"column": "a"}, "2 columns"),
         (BITS, {"format": "csv"}, "format must be one of"),
     ],
@@ -124,6 +126,97 @@ def test_any_character_can_be_a_symbol(read, text):
 def test_a_fault_is_named(read, text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, **options)
+
+
+TRENDS = ["increasing", "decreasing", "increasing", "increasing", "decreasing"]
+CITIES = ["Boston", "New York", "Boston", "Rio de Janeiro", "New York"]
+CLICKS = ["click", "double click", "click", "double click", "double click"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "labels"),
+    [
+        *((gap.join(TRENDS), {}, TRENDS) for gap in (", ", " ", "\n", "\t", ";\n")),
+        (", ".join(TRENDS[:2]), {}, TRENDS[:2]),
+        *((gap.join(CITIES), {}, CITIES) for gap in ("\n", "\n\n", ",", "\t", ",\n")),
+        ("\n".join(f'"{city}"' for city in CITIES), {}, CITIES),
+        (str(CITIES), {}, CITIES),
+        (str(tuple(CITIES)), {}, CITIES),
+        (json.dumps(CITIES, indent=2), {}, CITIES),
+        ("rain\nlight rain\nrain", {}, ["rain", "light rain", "rain"]),
+        ('sun,"light rain",sun', {}, ["sun", "light rain", "sun"]),
+        ('sun "rain, then fog" sun', {}, ["sun", "rain, then fog", "sun"]),
+        ('sun;"light rain" sun', {"format": "tokens"}, ["sun", "light rain", "sun"]),
+        ('a, b\n"c"\n\nd e', {"format": "lines"}, ["a, b", "c", "d e"]),
+        ("\n".join(["click", *CLICKS]), {"column": "click"}, CLICKS),
+        ("t,click\n" + "".join(f"1,{x}\n" for x in CLICKS), {"column": "click"}, CLICKS),
+        ('sky,note\nsun,"a\nb"\nsky,note\nfog,', {"column": "sky"}, ["sun", "fog"]),
+        ("250.1 250.10 250 250.0", {}, ["250.1", "250.10", "250", "250.0"]),
+        ("code\n250.1\n250.10", {"column": "code"}, ["250.1", "250.10"]),
+        ("007,7,1e3,1000", {}, ["007", "7", "1e3", "1000"]),
+        ("12345678901234567,12345678901234568", {}, ["12345678901234567", "12345678901234568"]),
+        ("1.0 1 -0.0 2.00", {}, ["1", "1", "0", "2"]),
+        ("2 ² 2 ½", {}, ["2", "²", "2", "½"]),
+        ("¼½²2", {"format": "characters"}, list("¼½²2")),
+        ("(0, 1, 1, 0)", {}, list("0110")),
+        (str(np.arange(99) % 2), {}, list("01" * 50)[:99]),
+        ("(()())", {}, list("(()())")),
+        ("#red\n#blue\n#red", {}, ["#red", "#blue", "#red"]),
+        ("#red, #blue, #red", {}, ["#red", "#blue", "#red"]),
+        ("#coin tosses\n0\n# and more\n1\n0", {}, list("010")),
+        ("x\nEU\nNA", {"column": "x", "missing": ()}, ["EU", "NA"]),
+        ("x\nsum\n\nmean\nsum", {"column": "x", "format": "tokens"}, ["sum", "mean", "sum"]),
+    ],
+)
+def test_a_label_is_text(read, text, options, labels):
+    assert spelled(read(text, **options)) == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        *((f"{x}\nA\nB\nA", {}, "line 1: .* heading") for x in ("s", "id", "0", "My data")),
+        ("x\n0\n1\n0", {}, "line 1: 'x' looks like a heading"),
+        ("sky\nsun\n\nfog\nsun", {"column": "sky"}, "line 3: this empty line"),
+        ('sky\nsun\n""\nfog', {"column": "sky"}, "line 3: .* missing"),
+        ("sun\nfog\n\nsun", {}, "line 3: this empty line"),
+        ("sky\nsun\nfog\nTotal", {"column": "sky"}, "line 4: 'Total'"),
+        ("sun\nfog\nsun\nTotal: 3", {}, "line 4: 'Total: 3'"),
+        ("day,wet\nMon,1\nTue,1\nTOTAL,2", {"column": "wet"}, "line 4: 'TOTAL'"),
+        ("|a|b|\n|---|---|\n|x|y|", {"column": "b"}, "line 2: '---'"),
+        ("x\nEU\nNA", {"column": "x"}, r"line 3: .* pass missing=\(\) if 'NA'"),
+        ("x,y\n1,NA\n2,", {"column": "y", "missing": ()}, "line 3: a value is missing"),
+        ("0 1 -99 1", {"missing": [-99]}, "a value is missing"),
+        ("0,1,,1", {"format": "tokens"}, "a value is missing"),
+        ("@read 1\nACGT\n+\nII#I\n", {}, "convert FASTQ"),
+        ("New York\nLos Angeles\nNew York", {}, "format='lines'"),
+        ("Rome\nParis, Texas\nRome", {}, "format='lines'"),
+        ("increasing\ndecreasing", {}, "format='tokens' or format='characters'"),
+        ("1000000001\n1000000002\n1000000001", {}, "two ways"),
+        ("0,1\n1,1\n0,0", {}, "looks like a table"),
+        ("0,5;1,5", {}, "both ',' and ';'"),
+        ("sun|rain|sun", {}, "format='characters'"),
+        ("0 1 1, 1 0", {}, "'0 1 1' does not"),
+        ("[[0, 1], [1, 0]]", {}, "does not look like a symbol"),
+        ("array([0, 1, 1])", {}, "does not look like a symbol"),
+        (str(np.arange(2000) % 2), {}, "'...' does not"),
+        ("fog, sun, fog.", {}, "'fog.' does not"),
+        ("bits: 0 1 1", {}, "'bits:' does not"),
+    ],
+)
+def test_what_could_be_read_in_two_ways_is_refused(read, text, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, **options)
+
+
+LABELS = st.text('ab ,;"|1.', min_size=1, max_size=6).filter(lambda x: x == x.strip())
+
+
+@given(st.lists(LABELS, min_size=1, max_size=20), st.sampled_from(",;\t"))
+def test_a_column_that_csv_wrote_is_read_back(read, labels, delimiter):
+    labels, file = [*labels, "word"], StringIO()
+    csv.writer(file, delimiter=delimiter).writerows([("t", "x"), *enumerate(labels)])
+    assert spelled(read(file.getvalue(), column="x", format="tokens")) == labels
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

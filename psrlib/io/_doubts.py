@@ -1,0 +1,57 @@
+"""Signs that some cells are not symbols. A doubt never changes a reading: it only refuses one."""
+
+import re
+from collections import Counter
+
+from psrlib.io._layout import WRAPPED, Rows, has_short_row, two_ways
+from psrlib.io._text import NUMBER, File, fault
+
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean)\b", re.IGNORECASE)
+# Half of a bracketed list, several numbers in one cell, or the rule under a table's headings.
+DEBRIS = re.compile(r"^[\w(]*[([{][^])}]+$|^[^[({]+[])}]+$|^[\d.]+( +[\d.]+)+$|^:?[-=.`]{3,}:?$")
+# Fractions with more different values than this are measurements, and not labels.
+MAX_LEVELS = 20
+
+
+def check_shape(path: File, rows: Rows, counts: Counter[str]) -> None:
+    """Refuse a heading, and rows that are a table and not one sequence on wrapped lines."""
+    line, first = next(iter(rows.items()))
+    unique = len(rows) > 1 and all(counts[x] == k for x, k in Counter(first).items())
+    if unique and (len(first) > 1 or not all(map(NUMBER.fullmatch, counts))):
+        remedy = "Pass column= to read a table, put # before a title, or pass format= if it is data"
+        raise fault(path, line, f"{' '.join(first)[:60]!r} looks like a heading. {remedy}")
+    widths = Counter(map(len, rows.values()))
+    if max(widths) == 1:
+        return
+    if has_short_row(rows):
+        raise two_ways(path, "a line may be one label or several", "lines", "tokens")
+    [(width, height)] = widths.most_common(1)
+    left, right = ({row[i] for row in rows.values() if len(row) == width} for i in (0, -1))
+    unlike = height > 3 and (left.isdisjoint(right) or len(left) == height > 2 * len(right))
+    if height == len(rows) > width < WRAPPED or (unlike and height > len(rows) / 2):
+        raise two_ways(path, "it looks like a table, which needs a heading and column=", "tokens")
+
+
+def check_labels(path: File, lines: list[str], rows: Rows, counts: Counter[str]) -> None:
+    """Refuse a unit, a total, an empty line within a single column, and measurements."""
+    words, numbers = [x for x in counts if not NUMBER.fullmatch(x)], list(rows)
+    strays = [x for x in words if DEBRIS.search(x) or (x[-1] == "." and x[:-1] in counts)]
+    if len(words) < len(counts) and all(counts[word] == 1 for word in words):
+        strays += [word for word in words if any(map(str.isalpha, word))]
+    totals = [x for line in numbers[1:][-3:] for x in rows[line] if TOTAL.match(x)]
+    strays += [x for x in totals if sum(x in row for row in rows.values()) == 1]
+    if strays:
+        line = next(line for line in numbers if strays[0] in rows[line])
+        remedy = "Remove it, or pass format='tokens' if it is one"
+        raise fault(path, line, f"{strays[0][:60]!r} does not look like a symbol. {remedy}")
+    blank = [n for n in range(numbers[0], numbers[-1]) if lines[n].strip() in ("", '""')]
+    double_spaced = not any(lines[n - 2].strip() for n in numbers if n > 1)
+    if blank and max(map(len, rows.values())) == 1 and not double_spaced:
+        remedy = "Split the data there, or pass format='tokens' to skip it"
+        raise fault(path, blank[0] + 1, f"this empty line may be a missing value. {remedy}")
+    fractions = [x for x in counts.keys() - words if float(x.replace(",", ".")) % 1]
+    if len(fractions) > max(MAX_LEVELS, len(words)):
+        raise ValueError(
+            f"{path} seems to hold measurements, such as {min(fractions)}. Cut them into a few "
+            "levels with numpy.digitize, or pass format='tokens' if they are codes"
+        )

@@ -2,16 +2,23 @@
 
 import functools
 import time
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from scipy.special import entr
 
+from psrgrade import testing
 from psrgrade.catalog import Catalog
 from psrgrade.notebook.assignment import Role
+from psrgrade.run.engine import grade
 from psrlib import HMM, cm, markov, processes
 
+from . import causal_states_answers as answers
 from . import marking
+from .kernel import Kernel
 
 CAUSAL_STATES = Catalog().named("causal-states")
 lost = functools.partial(marking.lost, CAUSAL_STATES)
@@ -119,7 +126,7 @@ def identify(tape, sync):
 
 LAZY_POWER = "(np.eye(T.shape[1]) + T.sum(axis=0)) / 2, 2**16)[0]"
 CHAPTERS_CUT = "noise * np.sqrt(np.log(2 / 1e-6) / 2)"
-ONE_LENGTH = "H, U = block_curves(T, 1000)\n    return H[-1] - 1000 * rate"
+ONE_LENGTH = "H, U = block_curves(T, 2000)\n    return H[-1] - 2000 * rate"
 
 # The answer, an edit that spoils it, and words that the failure must contain.
 WRONG = [
@@ -129,6 +136,7 @@ WRONG = [
     ("group_histories", "P[h] / total", "P[h]", "Divide each"),
     ("group_histories", "P[h] / total", "P[h].reshape(len(P), -1).sum(1) / total", "whole tests"),
     ("group_histories", "row.round(9)", "row", "rounding error"),
+    ("group_histories", "row.round(9)", "row.round(2)", "too coarse"),
     ("group_histories", "total > 0", "total > 1e-9", "even the rarest"),
     (
         "group_histories",
@@ -138,7 +146,7 @@ WRONG = [
     ),
     ("merge_states", "for _ in range(m)", "for _ in range(1)", "disagree about later"),
     ("merge_states", "for _ in range(m)", "for _ in range(10)", "many symbols ahead"),
-    ("merge_states", "for _ in range(m)", "for _ in range(50)", "many symbols ahead"),
+    ("merge_states", "for _ in range(m)", "for _ in range(64)", "Fix no number of rounds"),
     ("merge_states", "(label[j] for j", "(j for j", "only to equivalent ones"),
     ("merge_states", "round(9)", "round(2)", "well below"),
     ("rate_and_complexity", "T = merge_states(T)", "pass", "Merge them first"),
@@ -175,6 +183,41 @@ WRONG = [
     ("identify", "T[x, i, j] = p", "T[x, j, i] = p", "must sum to 1"),
 ]
 
+FAR_APART = "abs(f - g).max() > {}".format
+DOUBLING = "2 ** np.arange(40)"
+
+# Answers on either side of each task's limits, and words of the failure, or None for full marks.
+BORDERLINE = [
+    ("group_histories", answers.grouping("row.round(3)"), "too coarse"),
+    ("group_histories", answers.grouping("row.round(4)"), None),
+    ("group_histories", answers.grouping("row.round(14)"), None),
+    ("group_histories", answers.grouping("row.round(15)"), "allow for rounding"),
+    ("group_histories", answers.grouping("row.astype(np.float32)"), None),
+    ("merge_states", answers.refining(symbols="[0]"), "Try them all"),
+    ("merge_states", answers.refining(symbols="[0, 1]"), "Try them all"),
+    ("merge_states", answers.refining(rounds=100), "Fix no number of rounds"),
+    ("merge_states", answers.refining(rounds=200), "Fix no number of rounds"),
+    ("merge_states", answers.refining(rounds="m - 2"), None),
+    ("merge_states", answers.RECURSIVE_MERGE, None),
+    ("excess_entropy", answers.by_blocks([1150]), "too low"),
+    ("excess_entropy", answers.by_blocks([5000]), "too low"),
+    ("excess_entropy", answers.by_blocks([200], extra="U[-1]"), "too high"),
+    ("excess_entropy", answers.by_blocks("[int(-1200 * np.log10(tolerance))]"), "too low"),
+    ("excess_entropy", answers.by_blocks("2 ** np.arange(11, 40)"), None),
+    ("excess_entropy", answers.by_blocks(DOUBLING, stop="U[-1] < 1e-12"), None),
+    ("excess_entropy", answers.by_blocks(DOUBLING, extra="U[-1]"), None),
+    ("excess_entropy", answers.by_pools(2000, stop=False), "too low"),
+    ("excess_entropy", answers.by_pools(2000), None),
+    ("excess_entropy", answers.by_pools(10**9, stop="doubt < 1e-12"), None),
+    ("excess_entropy", answers.EXACT_EXCESS, None),
+    ("identify", answers.speakers(FAR_APART(0.02)), "Noise was taken"),
+    ("identify", answers.speakers(FAR_APART(0.04)), "Noise was taken"),
+    ("identify", answers.speakers(FAR_APART(0.05)), None),
+    ("identify", answers.speakers(FAR_APART(0.18)), None),
+    ("identify", answers.speakers("p_value(a, b) < 0.05"), "Noise was taken"),
+    ("identify", answers.speakers("p_value(a, b) < 0.01"), None),
+]
+
 BORROWED = {
     "merge_states": "def merge_states(T): return cm.epsilon_machine(HMM(T)).operators",
     "rate_and_complexity": "def rate_and_complexity(T):\n"
@@ -199,6 +242,64 @@ def test_every_task_has_three_wrong_answers():
 @pytest.mark.parametrize(("name", "old", "new", "diagnosis"), WRONG)
 def test_a_wrong_answer_loses_its_own_points_and_no_others(name, old, new, diagnosis):
     marking.check_wrong(CAUSAL_STATES, RIGHT, name, old, new, diagnosis)
+
+
+@pytest.mark.parametrize("seed", ["", "autumn"])
+def test_a_borderline_answer_gets_its_mark_whatever_the_seed(seed):
+    with closing(Kernel(CAUSAL_STATES, seed, patience=200)) as kernel:
+        for name, source, diagnosis in BORDERLINE:
+            failure = kernel.failure(name, source)
+            assert diagnosis in (failure or "") if diagnosis else not failure, (source, failure)
+
+
+def test_an_excess_entropy_that_restarts_at_every_length_is_in_time():
+    assert lost({"excess_entropy": answers.by_blocks("range(1, 10**9)")}) == {}
+
+
+def test_an_excess_entropy_that_never_stops_is_told_to_merge():
+    endless = answers.by_blocks(DOUBLING).replace("T = merge_states(T)", "pass")
+    # Its own block_curves gives up, which spares this test the time limit.
+    impatient = RIGHT["block_curves"].replace("    start =", "    assert n < 5000\n    start =")
+    failures = lost({"block_curves": impatient, "excess_entropy": endless})
+    assert "merge the states first" in failures["excess_entropy"]
+
+
+def test_a_merge_that_is_too_slow_only_for_the_longest_clocks_keeps_its_points():
+    slow = RIGHT["merge_states"].replace(
+        "    keys =", "    while m > 60:\n        __import__('time').sleep(1)\n    keys =", 1
+    )
+    cells = [
+        replace(c, source=slow) if c.grade_id == "merge_states" else c for c in CAUSAL_STATES.cells
+    ]
+    marks = grade(CAUSAL_STATES, cells, CAUSAL_STATES.limits.changed(timeout=5)).marks
+    assert (marks[2].score, marks[2].message) == (15, "Passed.")
+
+
+def test_every_source_has_the_four_promised_properties(monkeypatch):
+    given, sources = {}, []
+    monkeypatch.setattr(testing, "run_tests", lambda *_, **__: None)
+    monkeypatch.setattr(testing, "_references", {})
+    for cell in CAUSAL_STATES.with_role(Role.GIVEN) + CAUSAL_STATES.with_role(Role.TEST):
+        exec(cell.source.replace("plot.use_style()", ""), given)
+    given["check_identified"] = lambda T, sync, tape, *_: sources.append((HMM(T), sync, tape))
+    given["test_identify"]()
+    assert len(sources) > 10
+
+    for model, sync, tape in sources:
+        T, m, k = model.operators, model.n_states, model.n_symbols
+        assert m <= 6
+        assert set(tape) == set(range(k))
+        pairs = np.einsum("xij,yjl->ixy", T, T).reshape(m, -1)
+        assert (pdist(pairs, "chebyshev") >= 0.2 - 1e-12).all()
+        assert T[T > 0].min() >= 0.1
+        assert model.filter(sync)[-1].max() == pytest.approx(1)
+        histories, reached = [sync], set()
+        while histories:
+            reached |= {model.filter(h)[-1].argmax() for h in histories}
+            longer = [(*h, x) for h in histories for x in np.flatnonzero(model.predict(h))]
+            assert min(map(model.probability, longer)) * len(tape) >= 1500
+            histories = [h for h in longer if model.filter(h)[-1].argmax() not in reached]
+        assert len(reached) == m
 
 
 @pytest.mark.parametrize("stop", ["1e-4", "1e-7"])

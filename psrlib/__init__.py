@@ -1,14 +1,31 @@
 """Successor representations, predictive state representations and computational mechanics."""
 
-from psrlib import cm, io, markov, planning, probes, processes, sr, words
+from psrlib import (
+    cm,
+    datasets,
+    em,
+    io,
+    markov,
+    offpolicy,
+    planning,
+    probes,
+    processes,
+    spectral,
+    sr,
+    words,
+)
 from psrlib.algebra.dynamics import system_dynamics
 from psrlib.algebra.equivalence import distinguishing_word, same_process
-from psrlib.models.base import ImpossibleWordError, OperatorModel
+from psrlib.errors import ImpossibleWordError, NotConvergedError
+from psrlib.models.base import Model
 from psrlib.models.chain import MarkovChain
 from psrlib.models.controlled import ControlledModel, ControlledPSR, Trajectory
 from psrlib.models.hmm import HMM
 from psrlib.models.pomdp import POMDP
 from psrlib.models.psr import PSR
+from psrlib.models.uncontrolled import OperatorModel
+
+__version__ = "0.1.0"
 
 __all__ = [
     "HMM",
@@ -18,16 +35,22 @@ __all__ = [
     "ControlledPSR",
     "ImpossibleWordError",
     "MarkovChain",
+    "Model",
+    "NotConvergedError",
     "OperatorModel",
     "Trajectory",
     "cm",
+    "datasets",
     "distinguishing_word",
+    "em",
     "io",
     "markov",
+    "offpolicy",
     "planning",
     "probes",
     "processes",
     "same_process",
+    "spectral",
     "sr",
     "system_dynamics",
     "words",

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.int64]
@@ -42,6 +43,22 @@ def square_matrices(value: ArrayLike, name: str, ndim: int) -> Floats:
     if array.shape[-1] != array.shape[-2]:
         raise ValueError(f"{name} must be square in its last two axes, but has shape {array.shape}")
     return array
+
+
+def sparse_weights(value: Any, name: str) -> csr_array:
+    """Return a private copy of a square sparse matrix, all of whose stored entries are positive."""
+    matrix = csr_array(value, copy=True)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"{name} must be square, but has shape {matrix.shape}")
+    if matrix.dtype.kind not in "biuf" or matrix.shape[0] == 0:
+        raise ValueError(f"{name} must be a non-empty matrix of real numbers")
+    matrix = matrix.astype(np.float64)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if not (valid := np.isfinite(matrix.data) & (matrix.data > 0)).all():
+        place = entry(name, [ends[valid.argmin()] for ends in matrix.nonzero()])
+        raise ValueError(f"{place} is {matrix.data[valid.argmin()]:g}, which is not a probability")
+    return matrix
 
 
 def vector(value: ArrayLike, name: str, length: int) -> Floats:

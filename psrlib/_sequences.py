@@ -33,8 +33,9 @@ class Sequences:
         name: str = "data",
         noun: str = "symbol",
         allow_empty: bool = False,
+        allow_column: bool = False,
     ) -> None:
-        self._name, self._noun = name, noun
+        self._name, self._noun, self._allow_column = name, noun, allow_column
         self._parts = self._split(data)
         self.lengths: Integers = (
             np.full(len(self._parts), self._parts.shape[1])
@@ -79,11 +80,8 @@ class Sequences:
         if hasattr(data, "__array__") and (array := np.asarray(data)).dtype != object:
             if array.ndim != 2:
                 return [self._numeric(array, self._name)]
-            if array.shape[1] == 1 and len(array) > 1:
-                raise ValueError(
-                    f"{self._name} has shape {array.shape}, which could be one sequence or many. "
-                    f"Pass {self._name}.ravel() for one, or list({self._name}) for many"
-                )
+            if array.shape[1] == 1:
+                self._refuse_column(len(array))
             self._numeric(array[:1, :1].ravel(), self._name)
             return array
         if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
@@ -94,7 +92,17 @@ class Sequences:
         items = data if isinstance(data, list | tuple) else list(data)
         if not items or np.isscalar(items[0]) or getattr(items[0], "ndim", 1) == 0:
             return [self._numeric(items, self._name)]
-        return [self._numeric(item, f"{self._name}[{i}]") for i, item in enumerate(items)]
+        parts = [self._numeric(item, f"{self._name}[{i}]") for i, item in enumerate(items)]
+        if all(isinstance(i, list | tuple) and len(i) == 1 for i in items):
+            self._refuse_column(len(items))
+        return parts
+
+    def _refuse_column(self, n_rows: int) -> None:
+        if n_rows > 1 and not self._allow_column:
+            raise ValueError(
+                f"{self._name} has shape {(n_rows, 1)}, which could be one sequence or many. "
+                f"Pass np.ravel({self._name}) for one, or list(np.array({self._name})) for many"
+            )
 
     def _numeric(self, sequence: Any, name: str) -> NDArray[Any]:
         try:

@@ -1,11 +1,23 @@
-"""What is raised in place of a number that could not be trusted."""
+"""What is raised in place of a result that could not be trusted."""
 
 
-class NotConvergedError(ValueError):
-    """A quantity could not be pinned down. The message says how far the search got.
+class ImpossibleWordError(ValueError):
+    """Conditioning on symbols of probability 0. `position` indexes the first such symbol."""
 
-    Unless it is an `InfiniteError`, a limit was reached, and the quantity may be finite or not.
+    def __init__(self, message: str, position: int = -1) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class NotConvergedError(ValueError, RuntimeError):
+    """An iteration or a search reached its limit. The message says how far it got.
+
+    Every failure to converge in psrlib is one of these.
     """
+
+
+class ConvergenceWarning(NotConvergedError, UserWarning):
+    """EM ran out of iterations. It only warns, since the unfinished model is a valid one."""
 
 
 class InfiniteError(NotConvergedError):

@@ -31,9 +31,10 @@ def table_shape(n_symbols: int, length: int, entry_size: int = 1) -> tuple[int, 
 
 
 def all_words(n_symbols: int, length: int) -> list[tuple[int, ...]]:
-    """Return every word of one length, in dictionary order.
+    """Return every word of one `length` over `n_symbols` symbols, in dictionary order.
 
-    >>> all_words(2, 2)
+    >>> from psrlib import words
+    >>> words.all_words(2, 2)
     [(0, 0), (0, 1), (1, 0), (1, 1)]
     """
     n_symbols = _checks.whole_number(n_symbols, "n_symbols", 1)
@@ -63,7 +64,8 @@ def count(
 
     Examples
     --------
-    >>> count([0, 1, 1, 0, 1], 2)
+    >>> from psrlib import words
+    >>> words.count([0, 1, 1, 0, 1], 2)
     array([[0, 2],
            [1, 1]])
     """

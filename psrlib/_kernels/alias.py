@@ -22,16 +22,10 @@ class Walker:
         share = np.zeros((len(degree), width))
         share[source, slot] = weight * width
         edge = np.zeros(share.shape, np.int64)
-        edge[source, slot] = label << 32 | target * width
+        edge[source, slot] = label.astype(np.int64) << 32 | target.astype(np.int64) * width
         alias = np.take_along_axis(edge, _pair_slots(share), axis=1)
         cutoff = (np.minimum(share, 1) * 2.0**BITS).astype(np.int64)
         self._slots = np.stack([cutoff, edge, alias], axis=-1).reshape(-1, 3)
-
-    @classmethod
-    def of_operators(cls, operators: Floats) -> Self:
-        """Return the walker that writes a hidden Markov model's symbols."""
-        source, symbol, target = np.nonzero(operators.transpose(1, 0, 2))
-        return cls(source, symbol, target, operators[symbol, source, target])
 
     @classmethod
     def of_chain(cls, transition: Floats) -> Self:

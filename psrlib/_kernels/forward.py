@@ -113,26 +113,55 @@ def forward(
 
 @compiled()
 def forward_in_logs(
-    log_operators: Floats, log_state: Floats, symbols: Integers, states: Floats
+    rows: Integers,
+    columns: Integers,
+    log_weights: Floats,
+    log_initial: Floats,
+    log_state: Floats,
+    symbols: Integers,
+    states: Floats,
 ) -> tuple[float, int]:
-    """`forward` for a belief whose entries differ by more than floating point can span."""
-    ahead = np.empty_like(log_state)
-    log_probability = 0.0
-    for t in range(len(symbols)):
-        ahead[:] = -np.inf
-        for i in range(len(ahead)):
-            for j in range(len(ahead)):
-                term = log_state[i] + log_operators[symbols[t], i, j]
-                if term > -np.inf:
-                    ahead[j] = np.logaddexp(ahead[j], term)
-        log_p = -np.inf
-        for j in range(len(ahead)):
-            log_p = np.logaddexp(log_p, ahead[j])
-        if log_p == -np.inf:
+    """`forward` for a belief, in logarithms, visiting only the hidden states that are possible.
+
+    The first three arguments hold the operators side by side as compressed sparse rows. The symbol
+    -1 starts afresh. Nothing underflows, and a certain state costs the same in a model of any size.
+    """
+    d, log_probability = len(log_state), 0.0
+    ahead, alive, reached = np.full(d, -np.inf), np.empty(d, np.int64), np.empty(d, np.int64)
+    starts, n_alive = np.flatnonzero(log_initial > -np.inf), 0
+    for i in np.flatnonzero(log_state > -np.inf):
+        alive[n_alive], n_alive = i, n_alive + 1
+    for t, x in enumerate(symbols):
+        n_reached, log_p = 0, -np.inf
+        for a in range(n_alive):
+            i = alive[a]
+            first = rows[i] + np.searchsorted(columns[rows[i] : rows[i + 1]], x * d)
+            for edge in range(first, rows[i + 1]):
+                j = columns[edge] - x * d
+                if j >= d:
+                    break
+                if ahead[j] == -np.inf:
+                    reached[n_reached], n_reached = j, n_reached + 1
+                ahead[j] = _log_sum(ahead[j], log_state[i] + log_weights[edge])
+            log_state[i] = -np.inf
+        if x < 0:
+            for i in starts:
+                ahead[i], reached[n_reached], n_reached = log_initial[i], i, n_reached + 1
+        if n_reached == 0:
             return -np.inf, t
-        log_probability += log_p
-        for j in range(len(ahead)):
-            log_state[j] = ahead[j] - log_p
+        for a in range(n_reached):
+            log_p = _log_sum(log_p, ahead[reached[a]])
+        log_probability, n_alive = log_probability + log_p, n_reached
+        if len(states):
+            states[t] = 0.0
+        for a in range(n_alive):
+            j = alive[a] = reached[a]
+            log_state[j], ahead[j] = ahead[j] - log_p, -np.inf
             if len(states):
                 states[t, j] = np.exp(log_state[j])
     return log_probability, FINISHED
+
+
+@compiled(inline="always")
+def _log_sum(total: float, term: float) -> float:
+    return term if total == -np.inf else np.logaddexp(total, term)

@@ -1,4 +1,9 @@
-"""The system-dynamics matrix of a known model: a row for each history, a column for each test."""
+"""The system-dynamics matrix of a known model: a row for each history, a column for each test.
+
+    matrix[h, t] = P(t | h) = (state after h) @ operators[t1] @ ... @ operators[tn] @ final
+
+Chapter 4; Singh, James and Rudary (2004).
+"""
 
 from __future__ import annotations
 
@@ -9,11 +14,9 @@ import numpy as np
 
 from psrlib import _checks, words
 from psrlib._checks import Floats
-from psrlib._sequences import Sequences
-from psrlib.algebra.exact import checked_model
 from psrlib.algebra.reduction import Word
-from psrlib.models.base import OperatorModel
-from psrlib.models.controlled import ControlledModel
+from psrlib.errors import ImpossibleWordError
+from psrlib.models.base import Model
 
 MAX_WORDS = 100_000
 
@@ -27,18 +30,19 @@ class SystemDynamics(NamedTuple):
 
 
 def system_dynamics(
-    model: OperatorModel | ControlledModel,
+    model: Model,
     histories: int | Iterable[Any],
     tests: int | Iterable[Any],
     *,
     joint: bool = False,
 ) -> SystemDynamics:
-    """Return the predictions ``P(test | history)``, as the model's operators give them.
+    """Return the predictions ``P(test | history)``, with the words of the rows and columns.
 
     Parameters
     ----------
     model
-        Any model. With actions, a word is a sequence of pairs (action, observation).
+        Any model but a fitted PSR: see `Model.as_linear`. With actions, a word is a sequence of
+        pairs (action, observation).
     histories, tests
         Lists of words. A number stands for all words up to that length, shortest first and the
         empty word included; impossible histories are then left out, unless `joint` is set.
@@ -47,50 +51,50 @@ def system_dynamics(
 
     Examples
     --------
-    >>> from psrlib import processes
+    >>> from psrlib import processes, system_dynamics
     >>> system_dynamics(processes.even(), [[0], [0, 1]], 1).matrix
     array([[1. , 0.5, 0.5],
            [1. , 0. , 1. ]])
     """
-    model = checked_model(model, "model")
+    model = Model.checked(model).source.as_linear()
     rows, columns = _words(model, histories, "histories"), _words(model, tests, "tests")
     if len(rows) * len(columns) > words.MAX_TABLE:
         raise ValueError(
             f"histories and tests make a table of {len(rows):,} by {len(columns):,}, "
             f"past the limit of {words.MAX_TABLE:,} numbers"
         )
-    process = model.process if isinstance(model, ControlledModel) else model
-    n_actions = model.n_actions if isinstance(model, ControlledModel) else 1
-    spell = model.decode if isinstance(model, ControlledModel) else tuple
+    process, events = model.process, model.events
+    # `process` chooses each action at random, which a prediction does not.
+    n_actions = len(model.operators) if model.has_actions else 1
+
+    def spelled(word: Word) -> tuple[Any, ...]:
+        return tuple(events[x] for x in word)
 
     states, kept = [], []
     for history in rows:
-        scan = process._scan(Sequences.single(history, process.n_symbols, "histories"))
-        if joint:
-            weight = np.exp(scan.log_probability + len(history) * np.log(n_actions))
-            states.append(weight * scan.state)
-        elif scan.log_probability > -np.inf:
-            states.append(scan.state)
-        elif isinstance(histories, Iterable):
-            raise ValueError(f"histories holds {spell(history)}, which has probability 0")
-        else:
-            continue
-        kept.append(history)
+        try:
+            state = process.filter(history)[-1].copy()
+        except ImpossibleWordError:
+            if not joint and isinstance(histories, Iterable):
+                message = f"histories holds {spelled(history)}, which has probability 0"
+                raise ValueError(message) from None
+            state = np.zeros(model.dimension)
+        if joint or state.any():
+            states.append(state * model.probability(spelled(history)) if joint else state)
+            kept.append(spelled(history))
 
-    operators = process.operators * n_actions
-    outcomes = np.tile(process.final, (len(columns), 1))
+    operators = [operator * n_actions for operator in process.operators]
+    outcomes = np.tile(model.final, (len(columns), 1))
     for outcome, test in zip(outcomes, columns, strict=True):
         for symbol in reversed(test):
             outcome[:] = operators[symbol] @ outcome
-    matrix = np.reshape(states, (-1, process.dimension)) @ outcomes.T
-    return SystemDynamics(matrix, [spell(h) for h in kept], [spell(t) for t in columns])
+    matrix = np.reshape(states, (-1, model.dimension)) @ outcomes.T
+    return SystemDynamics(matrix, kept, list(map(spelled, columns)))
 
 
-def _words(
-    model: OperatorModel | ControlledModel, wanted: int | Iterable[Any], name: str
-) -> list[Word]:
+def _words(model: Model, wanted: int | Iterable[Any], name: str) -> list[Word]:
     """Return the words asked for, with each pair (action, observation) as one symbol."""
-    n_symbols = (model.process if isinstance(model, ControlledModel) else model).n_symbols
+    n_symbols = model.process.n_symbols
     if not isinstance(wanted, Iterable):
         longest = _checks.whole_number(wanted, name)
         if longest > words.MAX_LENGTH or n_symbols**longest > MAX_WORDS:
@@ -99,11 +103,4 @@ def _words(
                 f"and {words.MAX_LENGTH} symbols in a word; pass a list of the words that you need"
             )
         return [word for n in range(longest + 1) for word in words.all_words(n_symbols, n)]
-    if isinstance(model, ControlledModel):
-        coded = (model.encode(word, f"{name}[{i}]") for i, word in enumerate(wanted))
-    else:
-        coded = (
-            Sequences.single(word, n_symbols, f"{name}[{i}]").joined()
-            for i, word in enumerate(wanted)
-        )
-    return [tuple(word.tolist()) for word in coded]
+    return [tuple(model.encode(word, f"{name}[{i}]").tolist()) for i, word in enumerate(wanted)]

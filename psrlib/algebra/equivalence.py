@@ -1,4 +1,4 @@
-"""Decide whether two models give every word the same probability.
+"""Decide whether two models give every word the same probability (chapter 4).
 
 Run side by side, the two are one model with two starts. Any test's prediction is a fixed
 combination of those of that model's core tests of no greater length. So the starts agree on every
@@ -16,63 +16,49 @@ from scipy.linalg import block_diag
 
 from psrlib import _checks
 from psrlib.algebra import reduction
-from psrlib.algebra.exact import checked_model
-from psrlib.models.base import OperatorModel
-from psrlib.models.controlled import ControlledModel
+from psrlib.models.base import Model
 
 
 def distinguishing_word(
-    first: OperatorModel | ControlledModel,
-    second: OperatorModel | ControlledModel,
-    *,
-    tolerance: float = 1e-8,
+    first: Model, second: Model, *, tolerance: float = 1e-8
 ) -> tuple[Any, ...] | None:
-    """Return a shortest word whose probability differs between two models, or None if none does.
+    """Return a shortest word whose probability differs between `first` and `second`, or None.
 
     With actions, the word is made of pairs (action, observation), matched by number. Rewards play
-    no part. `tolerance` is the relative difference that counts as rounding error.
+    no part. `tolerance` is the relative difference that counts as rounding error. A fitted PSR
+    is refused: see `Model.as_linear`.
 
-    >>> from psrlib import processes
+    >>> from psrlib import distinguishing_word, processes
     >>> distinguishing_word(processes.even(), processes.golden_mean())
     (0, 0)
     """
-    models = checked_model(first, "first"), checked_model(second, "second")
+    first = Model.checked(first, "first").source.as_linear()
+    second = Model.checked(second, "second").source.as_linear()
     tolerance = _checks.fraction(tolerance, "tolerance", one=False)
-    if _alphabet(models[0]) != _alphabet(models[1]):
+    if (events := first.events) != second.events:
         raise ValueError(
-            f"first has {_alphabet(models[0])} and second has {_alphabet(models[1])}; "
-            "they must be the same"
+            f"first is {first!r} and second is {second!r}, but they must have the same symbols, "
+            "or the same actions and observations"
         )
-    one, other = (m.process if isinstance(m, ControlledModel) else m for m in models)
+    one, other = first.process, second.process
     both = reduction.minimal(
-        [block_diag(*pair) for pair in zip(one.operators, other.operators, strict=True)],
+        list(map(block_diag, np.asarray(one.operators), np.asarray(other.operators))),
         block_diag(one.initial, other.initial),
         np.concatenate([one.final, other.final]),
     )
     for word in both.core_tests:
         # In logarithms, since a long word's probability may be too small for a float.
-        logs = one._log_prediction(word), other._log_prediction(word)
+        logs = one.log_probability(word), other.log_probability(word)
         if not math.isclose(*logs, rel_tol=0, abs_tol=tolerance):
-            return first.decode(word) if isinstance(first, ControlledModel) else word
+            return tuple(events[x] for x in word)
     return None
 
 
-def same_process(
-    first: OperatorModel | ControlledModel,
-    second: OperatorModel | ControlledModel,
-    *,
-    tolerance: float = 1e-8,
-) -> bool:
-    """Return whether two models agree on every word, of any length. See `distinguishing_word`.
+def same_process(first: Model, second: Model, *, tolerance: float = 1e-8) -> bool:
+    """Return whether `distinguishing_word` finds that `first` and `second` agree on every word.
 
-    >>> from psrlib import PSR, processes
-    >>> same_process(processes.rrxor(), PSR.from_model(processes.rrxor()))
+    >>> from psrlib import PSR, processes, same_process
+    >>> same_process(processes.rrxor(), PSR.from_model(processes.rrxor()).as_linear())
     True
     """
     return distinguishing_word(first, second, tolerance=tolerance) is None
-
-
-def _alphabet(model: OperatorModel | ControlledModel) -> str:
-    if isinstance(model, ControlledModel):
-        return f"{model.n_actions} actions with {model.n_observations} observations"
-    return f"{model.n_symbols} symbols"

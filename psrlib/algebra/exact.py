@@ -1,23 +1,27 @@
-"""The minimal PSR of a known model, with the predictions of core tests as its state.
+"""The minimal PSR of a known model, with the predictions of core tests as its state (chapter 4).
 
 Such a state can hold less than the belief that it equals. A hidden state of probability 1e-20 is
 a digit past the end of a prediction, and a true zero becomes a rounding error; later symbols may
 magnify either without limit. So these models run the recursion in the coordinates of the model
 that they came from, and multiply by `outcomes`. In exact arithmetic that changes nothing.
+`as_linear` gives the PSR that uses the reduced operators alone.
 """
+
+from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers
-from psrlib._kernels.forward import Scan
-from psrlib._sequences import Sequences
+from psrlib._checks import Floats, Integers, Seed
+from psrlib._sequences import Data
 from psrlib.algebra import reduction
 from psrlib.algebra.reduction import Reduction, Word
-from psrlib.models.base import OperatorModel
 from psrlib.models.controlled import ControlledModel, ControlledPSR
 from psrlib.models.psr import PSR
+from psrlib.models.uncontrolled import OperatorModel
 
 
 class _RebasedPSR(PSR):
@@ -27,33 +31,41 @@ class _RebasedPSR(PSR):
         OperatorModel.__init__(self, reduced.operators, reduced.initial, reduced.final)
         self._source, self._outcomes = source, reduced.outcomes
 
+    @property
+    def source(self) -> Any:
+        """The model that this one came from."""
+        return self._source
+
+    def from_source(self, states: Floats) -> Floats:
+        return states @ self._outcomes
+
+    def as_linear(self) -> Any:
+        return PSR(self.operators, self.initial, self.final)
+
+    def filter(self, symbols: Data) -> Floats:
+        return self.from_source(self._source.filter(symbols))
+
+    def log_probability(self, word: ArrayLike, history: ArrayLike = ()) -> float:
+        return self._source.log_probability(word, history)
+
+    def log_likelihood(self, data: Data) -> float:
+        return self._source.log_likelihood(data)
+
     def predict(self, history: ArrayLike = ()) -> Floats:
-        """Return the distribution of the symbol that follows `history`."""
         return self._source.predict(history)
 
     def word_probabilities(self, length: int, history: ArrayLike = ()) -> Floats:
-        """Return the probability that each word of `length` symbols follows `history`."""
         return self._source.word_probabilities(length, history)
 
-    def _scan(self, sequences: Sequences, states: Floats | None = None) -> Scan:
-        before = None if states is None else np.zeros((len(states), self._source.dimension))
-        scan = self._source._scan(sequences, before)
-        if before is not None:
-            np.matmul(before, self._outcomes, out=states)
-        return scan._replace(state=scan.state @ self._outcomes)
-
-    def _log_likelihood(self, sequences: Sequences) -> float:
-        return self._source._log_likelihood(sequences)
-
-    def _draw(self, rows: int, n: int, rng: np.random.Generator) -> Integers:
-        return self._source._draw(rows, n, rng)
+    def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Integers:
+        return self._source.sample(n, rng, n_sequences=n_sequences)
 
 
 class ExactPSR(_RebasedPSR):
     """The minimal PSR of a model without actions, as `PSR.from_model` returns it."""
 
     def __init__(self, source: OperatorModel) -> None:
-        reduced = reduction.minimal(source.operators, source.initial, source.final)
+        reduced = reduction.minimal(np.asarray(source.operators), source.initial, source.final)
         super().__init__(source, reduced)
         self._core_tests = reduced.core_tests
 
@@ -61,11 +73,6 @@ class ExactPSR(_RebasedPSR):
     def core_tests(self) -> tuple[Word, ...]:
         """The tests whose predictions are the state, shortest first."""
         return self._core_tests
-
-    @property
-    def source(self) -> OperatorModel:
-        """The model that this one came from."""
-        return self._source
 
     @property
     def outcomes(self) -> Floats:
@@ -113,7 +120,7 @@ class ExactControlledPSR(ControlledPSR):
         return self._reduced.ends
 
     @property
-    def source(self) -> ControlledModel:
+    def source(self) -> Any:
         """The model that this one came from."""
         return self._source
 
@@ -122,9 +129,5 @@ class ExactControlledPSR(ControlledPSR):
         """The map from `source`'s state to this one's, with a column for each core test."""
         return _checks.read_only(self._reduced.outcomes)
 
-
-def checked_model(model: object, name: str) -> OperatorModel | ControlledModel:
-    """Return `model`, or the one that it came from, whose zeros are free of rounding error."""
-    if not isinstance(model, OperatorModel | ControlledModel):
-        raise TypeError(f"{name} must be an HMM, a PSR or a POMDP, not {type(model).__name__}")
-    return model.source if isinstance(model, ExactPSR | ExactControlledPSR) else model
+    def from_source(self, states: Floats) -> Floats:
+        return self.process.from_source(states)

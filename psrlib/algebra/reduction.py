@@ -2,7 +2,8 @@
 
 A direction of the state is redundant if no history reaches it, or if no test sees it. Both spans
 are grown one symbol at a time, from words that added something at the last length, so the Hankel
-matrix is never formed.
+matrix is never formed. This is the search for core tests of chapter 4, after Littman, Sutton and
+Singh (2001).
 """
 
 from typing import NamedTuple, TypeAlias
@@ -74,6 +75,7 @@ def minimal(
     --------
     A fair coin, written with two states:
 
+    >>> from psrlib.algebra.reduction import minimal
     >>> coin = minimal([[[0, 0.5], [0.5, 0]], [[0.5, 0], [0, 0.5]]], [1, 0], [1, 1])
     >>> coin.core_tests, coin.initial
     (((0,),), array([0.5]))
@@ -171,12 +173,12 @@ def _units(operators: Floats, final: Floats) -> Floats:
 
 
 class _Vector(NamedTuple):
-    """The operators of `word` applied to a seed. `doubt` is how much cancellation it suffered."""
+    """The operators of `word` applied to a seed. `cancellation` is how far terms shrank."""
 
     word: Word
     seed: int
     values: Floats
-    doubt: float = 1.0
+    cancellation: float = 1.0
 
 
 class _Span:
@@ -205,18 +207,18 @@ class _Span:
         """Return each parent with each symbol put in front."""
         longer = []
         for x, operator in enumerate(self._operators):
-            for word, seed, values, doubt in parents:
+            for word, seed, values, cancellation in parents:
                 ahead = operator @ values
                 if self._signed and ahead.any():
                     shrinkage = self._norms[x] * np.abs(values).max() / np.abs(ahead).max()
-                    doubt = max(doubt, shrinkage)
-                longer.append(_Vector((x, *word), seed, ahead, doubt))
+                    cancellation = max(cancellation, shrinkage)
+                longer.append(_Vector((x, *word), seed, ahead, cancellation))
         return longer
 
     def _choose(self, candidates: list[_Vector], cut: float) -> tuple[list[_Vector], list[_Vector]]:
         """Run Gram-Schmidt with pivoting. Return those taken, and those that may yet be."""
         rows = np.array([candidate.values for candidate in candidates])
-        sizes = np.abs(rows).max(axis=1) * [candidate.doubt for candidate in candidates]
+        sizes = np.abs(rows).max(axis=1) * [candidate.cancellation for candidate in candidates]
         rows = rows / np.where(sizes > 0, sizes, 1)[:, None] @ self._view.T
         # One pass leaves a nearly dependent row short of orthogonal; two do not.
         for _ in range(2):

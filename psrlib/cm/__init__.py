@@ -3,11 +3,11 @@
 Every function takes any model: an HMM, unifilar or not, or a PSR in any basis. A measure belongs
 to the *stationary process that the model settles into*, so it does not depend on the start, on
 transient states or on redundant ones. (`mixed_states`, `is_unifilar` and `to_dot` describe the
-model as it is given.) If chance decides which of several different processes the model settles
+presentation.) If chance decides which of several different processes the model settles
 into, there is no one answer, and `NotErgodicError` is raised. A quantity that is out of reach
 raises `NotConvergedError`; one that is proved infinite raises its subclass `InfiniteError`.
 
-A model from `HMM.fit` is measured without the edges that EM drove to 0 (see `FittedHMM.pruned`).
+A model from `HMM.fit` is measured without the edges that EM drove to 0 (see `HMM.pruned`).
 One from `PSR.fit` is refused, because its forecasts are not those of its operators.
 
 The states of a unifilar HMM count as different if their probabilities differ in the first 12
@@ -17,6 +17,7 @@ digits. For other models, predictions are resolved to about 1e-10.
 from psrlib.cm._causal_states import is_unifilar
 from psrlib.cm.dot import to_dot
 from psrlib.cm.inference import (
+    Evidence,
     InferredMachine,
     Posterior,
     compare_topologies,
@@ -37,6 +38,7 @@ from psrlib.cm.mixed import mixed_states
 from psrlib.errors import InfiniteError, NotConvergedError, NotErgodicError
 
 __all__ = [
+    "Evidence",
     "InferredMachine",
     "InfiniteError",
     "NotConvergedError",

@@ -1,4 +1,6 @@
-"""Find the recurrent causal states of a process.
+"""Find the recurrent causal states of a process (chapter 8; Shalizi and Crutchfield, 2001).
+
+    two pasts share a causal state if P(future | past) is the same for both
 
 A unifilar HMM needs only its equivalent states merged. For any other model, we drive the filter
 until it has synchronised, and then follow every symbol from there, likeliest paths first.
@@ -9,17 +11,17 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from psrlib._checks import Floats
 from psrlib.cm._infinite import complexity_is_infinite
-from psrlib.cm._process import Process, checked, invertible
-from psrlib.cm._unifilar import Machine
+from psrlib.cm._information import entropy
+from psrlib.cm._process import Process, invertible
+from psrlib.cm._unifilar import long_run, minimised
 from psrlib.errors import InfiniteError, NotConvergedError
-from psrlib.models.base import OperatorModel
 from psrlib.models.hmm import HMM
+from psrlib.models.uncontrolled import OperatorModel
 
 # Predictions this close are equal, unless the algebra says that they cannot be.
 SAME = 1e-10
@@ -32,30 +34,24 @@ NEGLIGIBLE = 1e-14
 FIRST_SIZE, MAX_STATES = 128, 32_768
 
 
-class CausalStates(NamedTuple):
-    """All the causal states if `complete`, and otherwise all but a negligible tail."""
-
-    machine: Machine
-    complete: bool
-
-
 def is_unifilar(model: OperatorModel) -> bool:
     """Say whether `model` is an HMM in which a state and a symbol fix the next state.
 
     This belongs to the presentation and not to the process. A PSR has no hidden states, so the
     answer for one is False.
 
-    >>> from psrlib import processes
-    >>> is_unifilar(processes.even()), is_unifilar(processes.simple_nonunifilar_source())
+    >>> from psrlib import cm, processes
+    >>> cm.is_unifilar(processes.even()), cm.is_unifilar(processes.simple_nonunifilar_source())
     (True, False)
     """
-    return isinstance(checked(model), HMM) and bool(((model.operators > 0).sum(axis=2) <= 1).all())
+    hidden = OperatorModel.checked(model).has_hidden_states
+    return hidden and HMM.checked(model).next_state is not None
 
 
-def find(process: Process, *, allow_tail: bool, max_states: int = MAX_STATES) -> CausalStates:
-    """Return the causal states, or raise `NotConvergedError`."""
-    if is_unifilar(process.model):
-        return CausalStates(Machine.from_operators(process.model.operators).minimised(), True)
+def find(process: Process, *, allow_tail: bool, max_states: int = MAX_STATES) -> HMM:
+    """Return the ε-machine, less a negligible tail if `allow_tail`, or say why not."""
+    if process.hmm and (table := process.hmm.next_state) is not None:
+        return minimised(process.hmm.emission, table, process.hmm.initial)
     searches = []
     for seed in _seeds(process.model):
         searches.append(search := _Search(process, seed))
@@ -84,7 +80,7 @@ def _seeds(model: OperatorModel) -> Iterator[Floats]:
     # Choosing evenly among the possible symbols meets even a very rare synchronising word.
     state = model.initial
     for _ in range(40 + 10 * model.dimension):
-        possible = np.flatnonzero(model._next_symbol(state))
+        possible = np.flatnonzero(model.next_symbol(state))
         ahead = state @ model.operators[rng.choice(possible)]
         if not _is_sound(model, ahead := ahead / (ahead @ model.final)):
             break
@@ -117,7 +113,7 @@ def _scaled(matrix: Floats) -> Floats:
 
 def _is_sound(model: OperatorModel, state: Floats, slack: float = SAME) -> bool:
     """Say whether rounding has left `state` predicting real probabilities."""
-    return bool((state @ model._emission).min() > -slack)
+    return bool((state @ model.emission).min() > -slack)
 
 
 class _Search:
@@ -129,7 +125,7 @@ class _Search:
         values = np.linalg.svd(process.minimal_operators, compute_uv=False)
         self._resets = values[:, 1:].sum(axis=1) <= 1e-12 * values[:, 0]
         self._direction = np.random.default_rng(0).dirichlet(np.ones(process.rank))
-        self._signed = not isinstance(self._model, HMM)
+        self._signed = not self._model.has_hidden_states
         self._widest = BLURRED if self._signed else SAME
         self._cells: dict[int, list[int]] = {}
         self._predictions: list[Floats] = []
@@ -145,7 +141,7 @@ class _Search:
     def explored(self) -> int:
         return len(self._predictions)
 
-    def run(self, n_states: int, allow_tail: bool) -> CausalStates | None:
+    def run(self, n_states: int, allow_tail: bool) -> HMM | None:
         """Explore up to `n_states`, and return the causal states if that has settled them."""
         while self.frontier and self.explored < n_states and self._sound:
             self._follow(*heapq.heappop(self.frontier))
@@ -159,17 +155,17 @@ class _Search:
             target, _ = self._match(state @ self._process.signature, cost, source, x)
             successor[source, x] = 0 if target is None else target
             cut[source, x] = target is None
-        machine = Machine(np.array(self._emission), successor)
-        self.leak = float(machine.stationary @ (machine.emission * cut).sum(axis=1))
-        self._entropy = machine.state_entropy
-        complete = not cut[machine.recurrent].any()
-        if not (complete or (allow_tail and self.leak < NEGLIGIBLE)):
+        emission = np.array(self._emission)
+        recurrent, pi = long_run(emission, successor)
+        self.leak, self._entropy = float(pi @ (emission * cut).sum(axis=1)), float(entropy(pi))
+        if cut[recurrent].any() and not (allow_tail and self.leak < NEGLIGIBLE):
             return None
         # Averaged over time, the causal states must predict what the stationary state does.
-        error = machine.stationary @ predictions - self._model.initial @ self._process.signature
-        if np.abs(error).max() > 100 * SAME or len(machine.recurrent) < self._process.rank:
+        error = pi @ predictions - self._model.initial @ self._process.signature
+        if np.abs(error).max() > 100 * SAME or len(recurrent) < self._process.rank:
             return None
-        return CausalStates(machine.without_transients(), complete)
+        table = recurrent.searchsorted(successor[recurrent])
+        return HMM.unifilar(emission[recurrent], table, pi[recurrent])
 
     def describe_failure(self) -> str:
         if not self.frontier:
@@ -230,7 +226,7 @@ class _Search:
         if not _is_sound(self._model, state, slack := self._slack(cost)):
             self._sound = False
             return
-        number, emission = self.explored, state @ self._model._emission
+        number, emission = self.explored, state @ self._model.emission
         if self._signed:
             emission[emission < slack] = 0
             emission /= emission.sum()

@@ -1,5 +1,7 @@
 """The crypticity of a finite ε-machine: what the whole future leaves unknown about the state.
 
+    χ = H[causal state | future]        (chapter 9; Crutchfield, Ellison and Mahoney, 2009)
+
 An observer who starts with the stationary belief and reads the future learns the current state,
 but not always the first: whenever a symbol leads two candidate states to the same place, the
 difference between them is lost for good. The crypticity is the expected total of those losses.
@@ -16,8 +18,9 @@ from scipy.sparse.csgraph import connected_components
 from psrlib._checks import Floats, Integers
 from psrlib.cm import _limits
 from psrlib.cm._information import entropy
-from psrlib.cm._unifilar import Machine
+from psrlib.cm._unifilar import long_run, until_synchronised
 from psrlib.errors import NotConvergedError
+from psrlib.models.hmm import HMM
 
 # The sum is finished once its bounds are this close.
 EXACT = 1e-11
@@ -28,8 +31,11 @@ MAX_PAIRED = 300
 SYNCHRONISED, START = 0, 1
 
 
-def crypticity(machine: Machine, tol: float) -> float:
+def crypticity(machine: HMM, tol: float) -> float:
     """Return the crypticity to within `tol`, or raise `NotConvergedError` with its bounds."""
+    complexity = float(entropy(machine.initial))
+    if (rates := until_synchronised(machine)) is not None:
+        return max(complexity - float((rates - rates[-1]).sum()), 0.0)
     weights, starts = _independent_starts(machine)
     lower, upper = map(float, weights @ [_bounds(machine, start) for start in starts])
     if upper - lower < tol:
@@ -37,7 +43,6 @@ def crypticity(machine: Machine, tol: float) -> float:
     value, error = _limits.extrapolate(_passes(machine, weights, starts, tol), tol)
     if error < tol:
         return min(max(value, lower), upper)
-    complexity = machine.state_entropy
     estimate = f". The crypticity is near {value:.7f}, give or take {error:.1g}"
     raise NotConvergedError(
         f"model synchronises too slowly for tol={tol:g}: its excess entropy lies between "
@@ -46,27 +51,27 @@ def crypticity(machine: Machine, tol: float) -> float:
     )
 
 
-def _independent_starts(machine: Machine) -> tuple[Floats, Floats]:
+def _independent_starts(machine: HMM) -> tuple[Floats, Floats]:
     """Split the stationary belief into parts whose paths never meet, since their losses add.
 
     Telling such parts apart, like the phases of a period, can take very long and loses nothing.
     """
-    if len(machine) > MAX_PAIRED:
-        return np.ones(1), machine.stationary[None]
+    if machine.n_states > MAX_PAIRED:
+        return np.ones(1), machine.initial[None]
     # The extra row and column stand for the successor -1, which meets nothing.
-    meet = np.pad(np.eye(len(machine), dtype=bool), (0, 1))
-    known = 0
+    meet = np.pad(np.eye(machine.n_states, dtype=bool), (0, 1))
+    known, table = 0, np.asarray(machine.next_state)
     while meet.sum() > known:
         known = meet.sum()
-        for ahead in machine.successor.T:
+        for ahead in table.T:
             meet[:-1, :-1] |= meet[np.ix_(ahead, ahead)]
     count, part = connected_components(meet[:-1, :-1])
-    shares = (part == np.arange(count)[:, None]) * machine.stationary
+    shares = (part == np.arange(count)[:, None]) * machine.initial
     shares = shares[shares.any(axis=1)]
     return shares.sum(axis=1), shares / shares.sum(axis=1, keepdims=True)
 
 
-def _bounds(machine: Machine, start: Floats) -> tuple[float, float]:
+def _bounds(machine: HMM, start: Floats) -> tuple[float, float]:
     """Return a lower and an upper bound, which meet unless the work limits are reached."""
     if np.count_nonzero(start) == 1:
         return 0.0, 0.0
@@ -74,15 +79,15 @@ def _bounds(machine: Machine, start: Floats) -> tuple[float, float]:
     limit = min(MAX_BELIEFS, MAX_NUMBERS // machine.emission.size)
     rounds = 0
     while True:
-        lower, doubt = graph.solve()
-        if doubt.sum() < EXACT or len(doubt) >= limit or rounds >= MAX_ROUNDS:
-            return lower, min(lower + float(doubt.sum()), float(entropy(start)))
+        lower, gap = graph.solve()
+        if gap.sum() < EXACT or len(gap) >= limit or rounds >= MAX_ROUNDS:
+            return lower, min(lower + float(gap.sum()), float(entropy(start)))
         # Double the graph, following only the beliefs that matter to the bound.
-        floor = doubt.sum() / len(doubt) * 1e-3
-        target = min(2 * len(doubt) + 32, limit)
-        nodes = np.flatnonzero(doubt > floor)
-        nodes = nodes[np.argsort(-doubt[nodes])]
-        weights = doubt[nodes]
+        floor = gap.sum() / len(gap) * 1e-3
+        target = min(2 * len(gap) + 32, limit)
+        nodes = np.flatnonzero(gap > floor)
+        nodes = nodes[np.argsort(-gap[nodes])]
+        weights = gap[nodes]
         while len(nodes) and (room := target - len(graph.beliefs)) > 0:
             nodes, weights = graph.expand(nodes[:room], weights[:room])
             nodes, weights = nodes[weights > floor], weights[weights > floor]
@@ -90,14 +95,14 @@ def _bounds(machine: Machine, start: Floats) -> tuple[float, float]:
 
 
 def _passes(
-    machine: Machine, shares: Floats, starts: Floats, tol: float
+    machine: HMM, shares: Floats, starts: Floats, tol: float
 ) -> Iterator[tuple[float, float]]:
     """Yield the total loss with less and less merging, and the variance that merging removed."""
-    observer, work = _Observer(machine), 0.0
-    for scatter in _limits.SCATTERS:
+    observer, work = _Filter(machine), 0.0
+    for cell_variance in _limits.CELL_VARIANCES:
         beliefs, weights = starts, shares
         total = removed = 0.0
-        # Merging itself keeps a little doubt alive, so stop once the rest is small beside it.
+        # Merging itself keeps a little uncertainty alive, so stop once the rest is small beside it.
         while weights @ entropy(beliefs) > max(tol / 100, removed / 20):
             work += max(len(beliefs) * machine.emission.size, 2000)
             if work > MAX_WORK:
@@ -107,20 +112,19 @@ def _passes(
             weights = (weights[:, None] * emission).ravel()[unsure]
             if len(weights):
                 beliefs, weights, variance = _limits.merge(
-                    beliefs, weights, np.sqrt(beliefs), scatter
+                    beliefs, weights, np.sqrt(beliefs), cell_variance
                 )
                 removed += variance
         yield total, removed
 
 
-class _Observer:
+class _Filter:
     """The filter of a unifilar machine, for many beliefs at once."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: HMM) -> None:
         n, self._n_symbols = machine.emission.shape
-        state, symbol = np.nonzero(machine.emission)
-        self._source, self._probability = state, machine.emission[state, symbol]
-        self._target = symbol * n + machine.successor[state, symbol]
+        state, symbol, target, self._probability = machine.edges
+        self._source, self._target = state, symbol * n + target
         self._arrive = csr_array(
             (np.ones(len(state)), (self._target, np.arange(len(state)))),
             shape=(self._n_symbols * n, len(state)),
@@ -128,7 +132,7 @@ class _Observer:
 
     def step(self, beliefs: Floats) -> tuple[Floats, Floats, Integers, Floats]:
         """Return each belief's expected loss and next-symbol distribution, the flat indices of the
-        (belief, symbol) pairs that leave the state in doubt, and the beliefs that those lead to."""
+        (belief, symbol) pairs that leave the state unknown, and the beliefs that those lead to."""
         flow = beliefs[:, self._source] * self._probability
         ahead = (self._arrive @ flow.T).T
         # Edge by edge, so that an edge that meets no other loses exactly nothing.
@@ -144,16 +148,16 @@ class _Observer:
 class _BeliefGraph:
     """Beliefs over the states, as a machine that starts again each time that it synchronises."""
 
-    def __init__(self, machine: Machine, start: Floats) -> None:
-        self._observer, self._n_symbols = _Observer(machine), machine.emission.shape[1]
-        self.beliefs = [np.eye(1, len(machine))[0], start]
+    def __init__(self, machine: HMM, start: Floats) -> None:
+        self._filter, self._n_symbols = _Filter(machine), machine.emission.shape[1]
+        self.beliefs = [np.eye(1, machine.n_states)[0], start]
         self._entropies = [0.0, float(entropy(start))]
         self._numbers: dict[bytes, int] = {}
         self._steps: list[tuple[Integers, Floats, Integers, Floats]] = []
 
     def expand(self, nodes: Integers, weights: Floats) -> tuple[Integers, Floats]:
         """Follow each symbol from `nodes`. Return the new nodes, and their share of `weights`."""
-        loss, emission, unsure, beliefs = self._observer.step(
+        loss, emission, unsure, beliefs = self._filter.step(
             np.array([self.beliefs[node] for node in nodes])
         )
         # Logarithms keep a tiny entry distinct from a tinier one.
@@ -181,7 +185,7 @@ class _BeliefGraph:
         for nodes, *step in self._steps:
             emission[nodes], successor[nodes], loss[nodes] = step
             unexplored[nodes] = 0
-        pi = Machine(emission, successor).stationary
+        pi = long_run(emission, successor)[1]
         if pi[SYNCHRONISED] == 0:
             # The beliefs closed up to rounding without ever synchronising: nothing is known.
             return 0.0, np.full(MAX_BELIEFS, self._entropies[START] / MAX_BELIEFS)

@@ -1,7 +1,7 @@
 """The entropy rate and excess entropy of a process with too many causal states to list.
 
-We carry the distribution of the filter's state forward one symbol at a time. It gives h(L), the
-entropy of the next symbol after L others, and with it
+We carry the distribution of the mixed state forward (Blackwell, 1957; chapter 9), one symbol at a
+time. It gives h(L), the entropy of the next symbol after L others, and with it
 
     entropy rate = lim h(L),        excess entropy = sum over L of (h(L) - entropy rate).
 
@@ -24,7 +24,7 @@ from psrlib.errors import NotConvergedError
 MAX_HORIZON = 4000
 # States advanced, over all the steps of one pass.
 MAX_WORK = 20_000_000
-SCATTERS = 1e-7 / 8.0 ** np.arange(16)
+CELL_VARIANCES = 1e-7 / 8.0 ** np.arange(16)
 
 Measure = Literal["entropy rate", "excess entropy"]
 
@@ -93,14 +93,14 @@ def _passes(
 ) -> Iterator[tuple[float, float]]:
     """Yield ever finer estimates, each with the variance that merging removed in a step."""
     model = process.model
-    for scatter in SCATTERS:
+    for cell_variance in CELL_VARIANCES:
         states = model.initial[None]
         weights: Floats = np.ones(1)
         rates: list[float] = []
         removed: list[float] = []
         work = 0
         while True:
-            emission = model._next_symbol(states)
+            emission = model.next_symbol(states)
             rates.append(float(weights @ entropy(emission)))
             if len(rates) >= horizon + 4:
                 # Merging makes h(L) jitter, so compare averages over the last two stretches.
@@ -112,7 +112,7 @@ def _passes(
             work += emission.size
             if work > MAX_WORK or len(rates) > 2 * MAX_HORIZON:
                 return
-            states, weights, variance = advance(process, states, weights, scatter)
+            states, weights, variance = advance(process, states, weights, cell_variance)
             removed.append(variance)
         yield rate if measure == "entropy rate" else sum(rates) - len(rates) * rate, lost
         if 2 * work > MAX_WORK:
@@ -120,21 +120,21 @@ def _passes(
 
 
 def advance(
-    process: Process, states: Floats, weights: Floats, scatter: float
+    process: Process, states: Floats, weights: Floats, cell_variance: float
 ) -> tuple[Floats, Floats, float]:
     """Read one more symbol from every state, and `merge` the results."""
-    weights = (weights[:, None] * process.model._next_symbol(states)).ravel()
-    states = process.model._successors(states).reshape(len(weights), -1)[weights > 0]
+    weights = (weights[:, None] * process.model.next_symbol(states)).ravel()
+    states = process.model.successors(states).reshape(len(weights), -1)[weights > 0]
     # Square roots make distance track information even where a prediction is near 0.
     features = np.sqrt(np.abs(states @ process.tests))
-    return merge(states, weights[weights > 0], features, scatter)
+    return merge(states, weights[weights > 0], features, cell_variance)
 
 
 @compiled()
 def merge(
-    states: Floats, weights: Floats, features: Floats, scatter: float
+    states: Floats, weights: Floats, features: Floats, cell_variance: float
 ) -> tuple[Floats, Floats, float]:
-    """Halve the cloud until each cell's weight times variance is below `scatter`.
+    """Halve the set of states until each cell's weight times variance is below `cell_variance`.
 
     Returns the cells' mean states, their weights, and the total variance within them.
     """
@@ -160,7 +160,7 @@ def merge(
             second[j] -= first[j] * first[j] / mass
             total += second[j]
             axis = j if second[j] > second[axis] else axis
-        if total > scatter:
+        if total > cell_variance:
             cut, middle = features[origin, axis] + first[axis] / mass, low
             for k in range(low, high):
                 if features[order[k], axis] < cut:

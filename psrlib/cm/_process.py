@@ -4,38 +4,19 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.csgraph import dijkstra
 
-from psrlib import markov
+from psrlib import _long_run
 from psrlib._checks import Floats
 from psrlib.algebra import reduction
-from psrlib.em import FittedHMM
 from psrlib.errors import NotErgodicError
-from psrlib.models.base import OperatorModel
+from psrlib.models import sparse
 from psrlib.models.hmm import HMM
 from psrlib.models.psr import PSR
-from psrlib.spectral.fitted import FittedPSR
+from psrlib.models.uncontrolled import OperatorModel
 
 # An operator whose singular values span more than this is taken to be singular.
 SINGULAR = 1e-9
-
-
-def checked(model: OperatorModel) -> OperatorModel:
-    if not isinstance(model, OperatorModel):
-        raise TypeError(f"model must be an HMM or a PSR, not {type(model).__name__}")
-    return model
-
-
-def linear(model: OperatorModel) -> OperatorModel:
-    """Check that `model` predicts by its operators alone, as every formula here assumes."""
-    if isinstance(model, FittedPSR):
-        raise ValueError(
-            "model comes from PSR.fit, so it corrects its forecasts as it goes, and its operators "
-            "alone may describe no process. Estimate the entropy rate by its loss on held-out "
-            "data, or measure a model from HMM.fit or cm.infer. To try the uncorrected operators, "
-            "pass PSR(model.operators, model.initial, model.final)"
-        )
-    return checked(model)
 
 
 def invertible(operators: Floats) -> NDArray[np.bool_]:
@@ -52,12 +33,18 @@ class Process:
     """
 
     def __init__(self, model: OperatorModel) -> None:
-        model = model.pruned() if isinstance(model, FittedHMM) else linear(model)
-        self.model = _settle_hmm(model) if isinstance(model, HMM) else _settle_psr(model)
+        model = OperatorModel.checked(model).as_linear()
+        hmm = _stationary_hmm(HMM.checked(model).pruned()) if model.has_hidden_states else None
+        self.model: OperatorModel = hmm or _stationary_psr(model)
+        self.hmm = hmm
+
+    @property
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        return np.asarray(self.model.operators), self.model.initial, self.model.final
 
     @cached_property
     def _reduction(self) -> reduction.Reduction:
-        return reduction.minimal(self.model.operators, self.model.initial, self.model.final)
+        return reduction.minimal(*self._arrays)
 
     @property
     def rank(self) -> int:
@@ -78,31 +65,32 @@ class Process:
 
     @cached_property
     def minimal_operators(self) -> Floats:
-        return reduction.projected(self.model.operators, self.model.initial, self.model.final)[0]
+        return reduction.projected(*self._arrays)[0]
 
 
-def _settle_hmm(model: HMM) -> HMM:
-    transition = model.transition
-    edges = np.pad(transition > 0, (0, 1))
-    edges[-1, :-1] = model.initial > 0
-    reached = breadth_first_order(edges, model.n_states, return_predecessors=False)
-    classes = [states for states in markov.closed_classes(transition) if states[0] in reached]
-    parts = [HMM(model.operators[:, states][:, :, states]) for states in classes]
-    if len(parts) > 1:
-        starts = np.zeros((len(parts), model.n_states))
-        for start, states, part in zip(starts, classes, parts, strict=True):
-            start[states] = part.initial
-        predictions = reduction.minimal(model.operators, starts, model.final).initial
+def _stationary_hmm(model: HMM) -> HMM:
+    edges, n = model.edges, model.n_states
+    transition = sparse.matrix(edges.probability, edges.source, edges.target, (n, n))
+    classes = _long_run.closed_classes(transition)
+    if len(classes) > 1:
+        distance = dijkstra(transition > 0, indices=np.flatnonzero(model.initial), min_only=True)
+        classes = [states for states in classes if distance[states[0]] < np.inf]
+    starts = np.array([_long_run.stationary(transition, states) for states in classes])
+    if len(classes) > 1:
+        predictions = reduction.minimal(np.asarray(model.operators), starts, model.final).initial
         differs = ~np.isclose(predictions, predictions[0], rtol=1e-10, atol=0).all(axis=1)
         if differs.any():
             raise NotErgodicError(
                 f"model is not ergodic: states {classes[0][0]} and {classes[differs.argmax()][0]} "
                 "lie in closed classes that generate different processes. Start it in one of them"
             )
-    return min(parts, key=lambda part: part.n_states)
+    states, start = min(zip(classes, starts, strict=True), key=lambda pair: len(pair[0]))
+    source, symbol, target, p = edges.where(np.isin(edges.source, states))
+    inside = sparse.Edges(states.searchsorted(source), symbol, states.searchsorted(target), p)
+    return HMM(inside.operators(model.n_symbols, len(states)), start[states])
 
 
-def _settle_psr(model: OperatorModel) -> PSR:
+def _stationary_psr(model: OperatorModel) -> PSR:
     operators, _, final = reduction.projected(model.operators, model.initial, model.final)
     total = operators.sum(axis=0)
     if (np.abs(np.linalg.eigvals(total) - 1) < 1e-10).sum() > 1:
@@ -110,7 +98,7 @@ def _settle_psr(model: OperatorModel) -> PSR:
             "model is not ergodic: the sum of its minimal operators has the eigenvalue 1 more than "
             "once, so it mixes several stationary processes"
         )
-    # The one row with pi @ total == pi and pi @ final == 1.
+    # The one row with pi @ total == pi and pi @ final == 1. `total` has signs, and is no chain.
     row = final / (final @ final)
     pi = np.linalg.solve((np.eye(len(total)) - total + np.outer(final, row)).T, row)
     return PSR(*reduction.projected(operators, pi, final))

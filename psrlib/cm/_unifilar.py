@@ -1,117 +1,77 @@
-"""A unifilar machine as two tables: where each symbol leads from each state, and how likely."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+"""What the measures need of a unifilar machine, given as the two tables of `HMM.unifilar`."""
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
+from scipy.sparse import csr_array
 
-from psrlib import markov
+from psrlib import _long_run
 from psrlib._checks import Floats, Integers
 from psrlib.cm._information import entropy
-from psrlib.errors import NotConvergedError
+from psrlib.models import sparse
 from psrlib.models.hmm import HMM
 
 # Probabilities that agree to this relative error differ only by rounding.
 EQUAL = 1e-12
-# Up to here, the stationary distribution comes from an elimination that never subtracts.
-MAX_DENSE = 1000
+# The highest Markov order that `until_synchronised` waits for.
+MAX_ORDER = 64
 
 
-@dataclass(frozen=True)
-class Machine:
-    """State s writes x with probability ``emission[s, x]``, and goes to ``successor[s, x]``.
+def long_run(emission: Floats, next_state: Integers) -> tuple[Integers, Floats]:
+    """Return the first closed class, and the stationary distribution that lives on it."""
+    edges, n = np.nonzero(emission), len(emission)
+    transition = sparse.matrix(emission[edges], edges[0], next_state[edges], (n, n))
+    recurrent = _long_run.closed_classes(transition)[0]
+    return recurrent, _long_run.stationary(transition, recurrent)
 
-    Where that probability is 0, the successor is -1.
+
+def stationary_machine(emission: Floats, next_state: Integers) -> HMM:
+    """Return the machine, started in the distribution of `long_run`."""
+    return HMM(sparse.unifilar(emission, next_state), long_run(emission, next_state)[1])
+
+
+def minimised(emission: Floats, next_state: Integers, pi: Floats | None = None) -> HMM:
+    """Merge states with the same future, by Moore's partition refinement (chapter 8).
+
+    States start apart if they predict the next symbol differently, and are then split for as long
+    as some symbol leads two states of one block to different blocks. The result starts in its
+    stationary distribution, which is quicker to find from `pi`, that of the states given.
     """
+    block = _number_rows(np.column_stack([_levels(column) for column in emission.T]))
+    while True:
+        ahead = np.where(emission > 0, block[next_state], -1)
+        finer = _number_rows(np.column_stack([block, ahead]))
+        if finer.max() == block.max():
+            break
+        block = finer
+    first = np.unique(block, return_index=True)[1]
+    if pi is None:
+        return stationary_machine(emission[first], ahead[first])
+    return HMM(sparse.unifilar(emission[first], ahead[first]), np.bincount(block, pi))
 
-    emission: Floats
-    successor: Integers
 
-    @classmethod
-    def from_operators(cls, operators: Floats) -> Self:
-        emission = operators.sum(axis=2).T
-        return cls(emission, np.where(emission > 0, operators.argmax(axis=2).T, -1))
+def until_synchronised(machine: HMM) -> Floats | None:
+    """Return h(0), ..., h(R) for a large machine of Markov order R, or None if it is not one.
 
-    def __len__(self) -> int:
-        return len(self.emission)
-
-    def to_hmm(self) -> HMM:
-        state, symbol = np.nonzero(self.emission)
-        operators = np.zeros((self.emission.shape[1], len(self), len(self)))
-        operators[symbol, state, self.successor[state, symbol]] = self.emission[state, symbol]
-        return HMM(operators, self.stationary)
-
-    @cached_property
-    def transition(self) -> csr_array:
-        edges = np.nonzero(self.emission)
-        return csr_array(
-            (self.emission[edges], (edges[0], self.successor[edges])), shape=(len(self), len(self))
-        )
-
-    @cached_property
-    def recurrent(self) -> Integers:
-        """The states of the first closed class."""
-        _, component = connected_components(self.transition, connection="strong")
-        source, target = (component[ends] for ends in self.transition.nonzero())
-        closed = ~np.isin(component, source[source != target])
-        return np.flatnonzero(component == component[closed.argmax()])
-
-    @cached_property
-    def stationary(self) -> Floats:
-        """The stationary distribution of the first closed class."""
-        chain = self.transition[self.recurrent][:, self.recurrent]
-        pi = np.zeros(len(self))
-        if len(self.recurrent) <= MAX_DENSE:
-            pi[self.recurrent] = markov.stationary(chain.toarray())
-            return pi
-        # Count the visits to each state between two visits to a likely one.
-        rough = np.ones(chain.shape[0])
-        for _ in range(30):
-            rough += rough @ chain
-        order = np.roll(np.arange(len(rough)), -rough.argmax())
-        chain = chain[order][:, order]
-        stay = eye_array(len(order) - 1) - chain[1:, 1:]
-        visits = splu(stay.T.tocsc()).solve(chain[[0], 1:].toarray()[0])
-        returns = chain[0, 0] + visits @ chain[1:, [0]].toarray()[:, 0]
-        if abs(returns - 1) > 1e-9:
-            raise NotConvergedError(
-                f"model's {len(self):,} states mix too slowly for their probabilities to be found"
-            )
-        pi[self.recurrent[order]] = np.append(1, visits.clip(0))
-        return pi / pi.sum()
-
-    @property
-    def entropy_rate(self) -> float:
-        return float(self.stationary @ entropy(self.emission))
-
-    @property
-    def state_entropy(self) -> float:
-        return float(entropy(self.stationary))
-
-    def without_transients(self) -> "Machine":
-        return self._relabelled(self.recurrent, np.searchsorted(self.recurrent, range(len(self))))
-
-    def minimised(self) -> "Machine":
-        """Merge states with the same future, by Moore's partition refinement.
-
-        States start apart if they predict the next symbol differently, and are then split for as
-        long as some symbol leads two states of one block to different blocks.
-        """
-        block = _number_rows(np.column_stack([_levels(column) for column in self.emission.T]))
-        while True:
-            ahead = np.where(self.successor >= 0, block[self.successor], -1)
-            finer = _number_rows(np.column_stack([block, ahead]))
-            if finer.max() == block.max():
-                return self._relabelled(np.unique(block, return_index=True)[1], block)
-            block = finer
-
-    def _relabelled(self, states: Integers, label: Integers) -> "Machine":
-        successor = self.successor[states]
-        return Machine(self.emission[states], np.where(successor >= 0, label[successor], -1))
+    h(L) is the entropy of the next symbol after L others. A row of `joint` is P(word, state) for a
+    word that leaves the state unknown. Each state is in few such rows, so they are sparse.
+    """
+    (source, symbol, target, p), (n, k) = machine.edges, machine.emission.shape
+    if n <= MAX_ORDER or machine.initial.min() < 1e-100 or (machine.emission > 0).sum() < len(p):
+        return None
+    operators = csr_array((p, (source, symbol * n + target)), (n, k * n))
+    joint, certain = csr_array(machine.initial[None]), np.zeros(n)
+    rates: list[float] = []
+    arrivals, by_state = csr_array((p, (target, source)), (n, n)), entropy(machine.emission)
+    while len(rates) <= MAX_ORDER and joint.nnz <= 16 * n:
+        words = joint.sum(axis=1)
+        forecasts = joint @ machine.emission / words[:, None]
+        rates.append(words @ entropy(forecasts) + certain @ by_state)
+        if joint.nnz == 0:
+            return np.array(rates)
+        ahead = (joint @ operators).reshape(-1, n).tocsr()
+        choices = np.diff(ahead.indptr)
+        certain = arrivals @ certain + ahead[choices == 1].sum(axis=0)
+        joint = ahead[choices > 1]
+    return None
 
 
 def _levels(values: Floats) -> Integers:

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from psrlib.models.hmm import HMM
 
 
 def to_dot(
     model: HMM, *, names: Sequence[str] | None = None, alphabet: Sequence[str] | None = None
 ) -> str:
-    """Return an HMM in Graphviz's DOT language, with edges labelled ``symbol | probability``.
+    """Return `model` in Graphviz's DOT language, with edges labelled ``symbol | probability``.
 
     Probabilities have every digit needed to read them back exactly. `names` and `alphabet` say what
-    to call the states and the symbols; by default, their numbers.
+    to call the states and the symbols; by default, their numbers. See also `HMM.pruned`.
 
-    >>> from psrlib import processes
-    >>> print(to_dot(processes.golden_mean(), names="AB"), end="")
+    >>> from psrlib import cm, processes
+    >>> print(cm.to_dot(processes.golden_mean(), names="AB"), end="")
     digraph {
       rankdir=LR;
       node [shape=circle];
@@ -29,17 +27,14 @@ def to_dot(
       1 -> 0 [label="1 | 1.0"];
     }
     """
-    if not isinstance(model, HMM):
-        raise TypeError(
-            f"model must be an HMM, such as epsilon_machine returns, not {type(model).__name__}"
-        )
+    model = HMM.checked(model).pruned()
     states = _escaped(names, "names", model.n_states)
     symbols = _escaped(alphabet, "alphabet", model.n_symbols)
     lines = ["rankdir=LR", "node [shape=circle]"]
     lines += [f'{i} [label="{name}"]' for i, name in enumerate(states)]
     lines += [
-        f'{i} -> {j} [label="{symbols[x]} | {float(model.operators[x, i, j])!r}"]'
-        for i, x, j in np.argwhere(model.operators.transpose(1, 0, 2))
+        f'{i} -> {j} [label="{symbols[x]} | {float(p)!r}"]'
+        for i, x, j, p in zip(*model.edges, strict=True)
     ]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 

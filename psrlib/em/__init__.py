@@ -6,6 +6,7 @@ with renormalising the counts, `starts` says where to begin, and `restarts` keep
 
 from psrlib.em.climb import Run, climb
 from psrlib.em.expectation import Expectation
-from psrlib.em.restarts import ConvergenceWarning, FittedHMM, fit
+from psrlib.em.restarts import FittedHMM, fit
+from psrlib.errors import ConvergenceWarning
 
 __all__ = ["ConvergenceWarning", "Expectation", "FittedHMM", "Run", "climb", "fit"]

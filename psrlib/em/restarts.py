@@ -15,6 +15,7 @@ from psrlib._sequences import Data, Sequences
 from psrlib.em.climb import Run, climb, factored
 from psrlib.em.expectation import Expectation
 from psrlib.em.starts import random_start, spectral_starts
+from psrlib.errors import ConvergenceWarning
 from psrlib.models.hmm import HMM
 
 Start: TypeAlias = Literal["both", "random", "spectral"] | HMM
@@ -22,12 +23,10 @@ Start: TypeAlias = Literal["both", "random", "spectral"] | HMM
 MOST_PARAMETERS = 1 << 25
 
 
-class ConvergenceWarning(UserWarning):
-    """An iteration ran out of steps before it met its tolerance."""
-
-
 class FittedHMM(HMM):
     """The best of several runs of EM, as `HMM.fit` returns it."""
+
+    negligible = 1e-9
 
     def __init__(self, runs: list[Run]) -> None:
         self._runs = tuple(runs)
@@ -48,24 +47,6 @@ class FittedHMM(HMM):
     def trace(self) -> Floats:
         """The best run's log-likelihood, less any pseudocount's penalty. It never falls."""
         return _checks.read_only(self._best.trace)
-
-    def pruned(self, below: float = 1e-9) -> HMM:
-        """Return the model without the edges and starts whose probability is under `below`.
-
-        EM keeps every probability above 1e-15, so that no data are impossible. That hides which
-        words are forbidden, and whether the model is unifilar.
-
-        >>> from psrlib import cm, processes
-        >>> model = HMM.fit(processes.even().sample(10_000, rng=0), 2, rng=0)
-        >>> cm.is_unifilar(model), cm.is_unifilar(model.pruned())
-        (False, True)
-        """
-        below = _checks.fraction(below, "below")
-        operators, initial = (p * (p >= below) for p in (self.operators, self.initial))
-        totals = operators.sum(axis=(0, 2), keepdims=True)
-        if not (totals.all() and initial.any()):
-            raise ValueError(f"below is {below:g}, which leaves no start, or a state with no edge")
-        return HMM(operators / totals, initial / initial.sum())
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, converged={self.converged})"

@@ -2,6 +2,8 @@
 
 from html import escape
 
+import numpy as np
+
 from psrlib._checks import Floats
 
 MAX_COLUMNS = 24
@@ -14,6 +16,7 @@ def table(
     n_symbols, dimension, _ = operators.shape
     if n_symbols * dimension > MAX_COLUMNS:
         return f"<code>{title}</code>"
+    operators = np.asarray(operators)
     rule = ' style="border-left: 1px solid #8888"'
     labels = labels or [f"symbol {x}" for x in range(n_symbols)]
     head = "".join(f'<th colspan="{dimension}"{rule}>{escape(label)}</th>' for label in labels)

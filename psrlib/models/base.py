@@ -1,44 +1,43 @@
-"""The operator model that every other model in the library is a case of."""
+"""What every model offers, with or without actions: the filter's update rule (chapter 4).
+
+    P(x | state) = state @ operators[x] @ final
+    state after x = state @ operators[x] / P(x | state)
+
+Jaeger (2000), "Observable operator models for discrete stochastic time series".
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrlib import _checks, words
-from psrlib._checks import Floats, Integers, Seed
-from psrlib._kernels.forward import FINISHED, Scan, by_column
-from psrlib._sequences import Data, Sequences
-from psrlib.models import _display
+from psrlib import _checks
+from psrlib._checks import Floats, Integers
 
 
-class ImpossibleWordError(ValueError):
-    """Conditioning on symbols of probability 0. `position` indexes the first such symbol."""
+class Model(ABC):
+    """A start vector, a matrix for each symbol, and a final vector. Models are immutable.
 
-    position: int
-
-
-class OperatorModel(ABC):
-    """A start vector, one matrix for each symbol, and a final vector::
-
-        P(x1 ... xn) = initial @ operators[x1] @ ... @ operators[xn] @ final
-
-    Build one as an `HMM` or a `PSR`. Models are immutable.
+    Every model also has `operators`, `process`, `encode`, `log_likelihood`, `filter`, `predict`
+    and `sample`: see `OperatorModel`, or `ControlledModel` where there are actions.
     """
 
-    def __init__(self, operators: Floats, initial: Floats, final: Floats) -> None:
-        # Starting afresh is itself an operator: state @ outer(final, initial) = initial. With it as
-        # an extra symbol, a list of sequences is read as one stream.
-        self._operators = np.concatenate([operators, np.outer(final, initial)[None]])
-        self._initial, self._final = initial, final
+    #: Whether a symbol is a pair (action, observation).
+    has_actions = False
+    _described_as = "an HMM, a PSR or a POMDP"
 
-    @property
-    def operators(self) -> Floats:
-        """One matrix for each symbol, of shape ``(n_symbols, dimension, dimension)``."""
-        return _checks.read_only(self._operators[:-1])
+    def __init__(self, initial: Floats, final: Floats, alphabet: tuple[int, ...]) -> None:
+        self._initial, self._final, self._alphabet = initial, final, alphabet
+
+    @classmethod
+    def checked(cls, model: object, name: str = "model") -> Self:
+        """Return `model` if it is of this kind, and otherwise raise a `TypeError` about `name`."""
+        if not isinstance(model, cls):
+            raise TypeError(f"{name} must be {cls._described_as}, not {type(model).__name__}")
+        return model
 
     @property
     def initial(self) -> Floats:
@@ -51,154 +50,103 @@ class OperatorModel(ABC):
         return _checks.read_only(self._final)
 
     @property
-    def n_symbols(self) -> int:
-        """The size of the alphabet."""
-        return len(self._operators) - 1
-
-    @property
     def dimension(self) -> int:
         """The length of the state vector."""
         return len(self._initial)
 
-    def probability(self, word: ArrayLike, history: ArrayLike = ()) -> float:
+    @property
+    def events(self) -> list[Any]:
+        """What each symbol of `process` stands for: itself, or a pair (action, observation)."""
+        return [event if self.has_actions else event[0] for event in np.ndindex(self._alphabet)]
+
+    def probability(self, word: Any, history: Any = ()) -> float:
         """Return the probability that the process opens with `word`, or that it follows `history`.
 
-        Beyond a thousand symbols or so this is too small for a float: use `log_likelihood`.
+        With actions, it is that of the word's observations, if its actions are taken. Beyond a
+        thousand symbols or so it is too small for a float: use `log_probability`.
 
         >>> from psrlib import processes
-        >>> processes.even().probability([0, 1, 0])
-        0.0
         >>> round(processes.even().probability([1, 0], history=[0, 1]), 6)
         0.5
+        >>> round(processes.tiger().probability([("listen", "tiger-left")] * 2), 4)
+        0.3725
         """
-        return float(np.exp(self._log_prediction(word, history)))
+        return float(np.exp(self.log_probability(word, history)))
 
-    def log_likelihood(self, data: Data) -> float:
-        """Return the log-probability of `data` in nats, or ``-inf`` if it is impossible.
+    @abstractmethod
+    def log_probability(self, word: Any, history: Any = ()) -> float:
+        """Return ``ln P(word | history)``, which does not underflow."""
 
-        `data` is one sequence, or a list of sequences that each start afresh. It may be of any
-        length: nothing underflows, and no memory is needed in proportion to it.
+    def next_symbol(self, states: ArrayLike) -> Floats:
+        """Return the next symbol's distribution from a state, or from each of an array of `states`.
+
+        With actions, each state gets a distribution of the observation for each action.
 
         >>> from psrlib import processes
-        >>> round(processes.coin().log_likelihood([[0, 1], [1]]), 4)
-        -2.0794
+        >>> processes.even().next_symbol([[1, 0], [0, 1]])
+        array([[0.5, 0.5],
+               [0. , 1. ]])
         """
-        return self._log_likelihood(Sequences(data, self.n_symbols))
+        rows, shape = self._rows(states)
+        p = self.process._next_symbol(rows).reshape(shape + self._alphabet)
+        return p / p.sum(axis=-1, keepdims=True).clip(1e-300) if self.has_actions else p
 
-    def filter(self, symbols: ArrayLike) -> Floats:
-        """Return the state before any symbol and after each, with shape ``(n + 1, dimension)``.
-
-        Raises `ImpossibleWordError` at the first symbol that has probability 0.
+    def successors(self, states: ArrayLike) -> Floats:
+        """Return a state for each entry of ``next_symbol(states)``: zeros where that is 0.
 
         >>> from psrlib import processes
-        >>> processes.even().filter([1, 0]).round(3)
-        array([[0.667, 0.333],
-               [0.5  , 0.5  ],
-               [1.   , 0.   ]])
+        >>> processes.even().successors([0, 1])
+        array([[0., 0.],
+               [1., 0.]])
         """
-        sequence = Sequences.single(symbols, self.n_symbols, "symbols")
-        states = np.empty((sequence.total + 1, self.dimension))
-        states[0] = self._initial
-        self._condition(sequence, "symbols", states[1:])
+        rows, shape = self._rows(states)
+        return self.process._successors(rows).reshape(*shape, *self._alphabet, self.dimension)
+
+    def step(self, states: ArrayLike, symbols: ArrayLike) -> Floats:
+        """Return one successor of each of `states`, by its own symbol as `encode` numbers them.
+
+        >>> from psrlib import processes
+        >>> processes.even().step([[1, 0], [1, 0]], [0, 1])
+        array([[1., 0.],
+               [0., 1.]])
+        """
+        rows, shape = self._rows(states)
+        each = self.process.encode(np.broadcast_to(symbols, shape).ravel(), "symbols")
+        return self.process._step(rows, each).reshape(*shape, self.dimension)
+
+    def as_linear(self) -> Self:
+        """Return a model that computes with this one's `operators` and nothing else.
+
+        A model from `PSR.fit` or `ControlledPSR.fit` corrects its forecasts, so it has no such form
+        and raises `ValueError`. Whatever rests on linear algebra asks for this first.
+
+        >>> from psrlib import PSR, processes
+        >>> PSR.from_model(processes.even()).as_linear()
+        PSR(rank=2, n_symbols=2)
+        """
+        return self
+
+    @property
+    def source(self) -> Self:
+        """The model that filters for this one: itself, or the one that `PSR.from_model` reduced."""
+        return self
+
+    def from_source(self, states: Floats) -> Floats:
+        """Return `states` of `source` as states of this model."""
         return states
 
-    def predict(self, history: ArrayLike = ()) -> Floats:
-        """Return the distribution of the symbol that follows `history`.
-
-        >>> from psrlib import processes
-        >>> processes.even().predict([0, 1])
-        array([0., 1.])
-        """
-        sequence = Sequences.single(history, self.n_symbols, "history")
-        return self._next_symbol(self._condition(sequence, "history"))
-
-    def word_probabilities(self, length: int, history: ArrayLike = ()) -> Floats:
-        """Return the probability that each word of `length` symbols follows `history`.
-
-        The result has shape ``(n_symbols,) * length``, like `words.count`.
-
-        >>> from psrlib import processes
-        >>> processes.golden_mean().word_probabilities(2, history=[1])
-        array([[0.  , 0.5 ],
-               [0.25, 0.25]])
-        """
-        shape = words.table_shape(self.n_symbols, length, self.dimension)
-        sequence = Sequences.single(history, self.n_symbols, "history")
-        states = self._condition(sequence, "history")[None]
-        probabilities = np.ones(1)
-        for step in range(len(shape)):
-            probabilities = (probabilities[:, None] * self._next_symbol(states)).ravel()
-            if step + 1 < len(shape):
-                states = self._successors(states).reshape(-1, self.dimension)
-        return probabilities.reshape(shape)
-
-    def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Integers:
-        """Draw `n` symbols, or with `n_sequences` that many independent rows of `n` symbols.
-
-        >>> from psrlib import processes
-        >>> processes.even().sample(3, rng=0, n_sequences=1000).shape
-        (1000, 3)
-        """
-        rows = 1 if n_sequences is None else _checks.whole_number(n_sequences, "n_sequences")
-        symbols = self._draw(rows, _checks.whole_number(n, "n"), _checks.generator(rng))
-        return symbols[0] if n_sequences is None else symbols
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}(dimension={self.dimension}, n_symbols={self.n_symbols})"
-
-    def _repr_html_(self) -> str:
-        return _display.table(repr(self), self.operators, self.initial, self.final)
-
-    @cached_property
-    def _columns(self) -> Floats:
-        return by_column(self._operators)
-
-    @cached_property
-    def _emission(self) -> Floats:
-        """``state @ _emission`` is the distribution of the next symbol."""
-        return np.ascontiguousarray((self.operators @ self._final).T)
-
-    def _next_symbol(self, states: Floats) -> Floats:
-        return states @ self._emission
-
-    def _successors(self, states: Floats) -> Floats:
-        """Return the state after each symbol from each state, or zeros where there is none."""
-        ahead = np.tensordot(states, self.operators, axes=(1, 1))
-        p = (ahead @ self._final)[..., None]
-        return np.divide(ahead, p, out=np.zeros_like(ahead), where=p > 0)
-
-    def _log_likelihood(self, sequences: Sequences) -> float:
-        return self._scan(sequences).log_probability
-
-    def _log_prediction(self, word: ArrayLike, history: ArrayLike = ()) -> float:
-        """Return ``ln P(word | history)``."""
-        test = Sequences.single(word, self.n_symbols, "word")
-        if isinstance(history, tuple) and not history:
-            return min(self._scan(test).log_probability, 0.0)
-        past = Sequences.single(history, self.n_symbols, "history")
-        before = self._scan_possible(past, "history").log_probability
-        both = np.concatenate([past.joined(), test.joined()])
-        return min(self._log_prediction(both) - before, 0.0)
-
-    def _condition(self, sequence: Sequences, name: str, states: Floats | None = None) -> Floats:
-        """Return the state after `sequence`, which must be possible."""
-        return self._scan_possible(sequence, name, states).state
-
-    def _scan_possible(self, sequence: Sequences, name: str, states: Floats | None = None) -> Scan:
-        scan = self._scan(sequence, states)
-        if scan.failed_at != FINISHED:
-            error = ImpossibleWordError(
-                f"{name}[{scan.failed_at}] is impossible: the model gives the symbol "
-                f"{sequence.joined()[scan.failed_at]} probability 0 at position {scan.failed_at}"
+    def _rows(self, states: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
+        array = np.asarray(states, dtype=float)
+        if array.shape[-1:] != (self.dimension,):
+            raise ValueError(
+                f"states has shape {array.shape}, but a state has {self.dimension} entries"
             )
-            error.position = scan.failed_at
-            raise error
-        return scan
+        return array.reshape(-1, self.dimension), array.shape[:-1]
 
-    @abstractmethod
-    def _scan(self, sequences: Sequences, states: Floats | None = None) -> Scan:
-        """Run the forward recursion, writing the state after each symbol into `states`."""
+    if TYPE_CHECKING:
 
-    @abstractmethod
-    def _draw(self, rows: int, n: int, rng: np.random.Generator) -> Integers:
-        """Sample an array of shape ``(rows, n)``."""
+        @property
+        def operators(self) -> Floats: ...
+        @property
+        def process(self) -> Any: ...
+        def encode(self, word: Any, name: str, /) -> Integers: ...

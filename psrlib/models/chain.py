@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,13 +9,12 @@ import numpy as np
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._compiled import compiled
-from psrlib._kernels.alias import Walker
-from psrlib._kernels.forward import FINISHED, Scan, scan_batches
 from psrlib._sequences import Data, Sequences
+from psrlib.models import sparse
 from psrlib.models.hmm import HMM
 
 MAX_ORDER = 64
-# The most numbers in the table of predictions, and in the dense operators.
+# The most numbers in the table of predictions.
 MAX_ENTRIES = 1 << 26
 
 
@@ -26,14 +24,17 @@ class MarkovChain(HMM):
     It is a unifilar HMM. Its states are the *contexts*, the words of up to `order` symbols that
     occur in the data, and it is always in the longest one that ends the history. It starts in the
     empty context, state 0.
-
-    Likelihoods, predictions and samples come from a table with a row for each context. Only
-    `operators` and the measures of `psrlib.cm` need dense matrices, of at most 2^26 numbers.
     """
 
-    def __init__(self, order: int, emission: Floats, successor: Integers) -> None:
-        self._order, self._emission, self._successor = order, emission, successor
-        self._initial, self._final = np.eye(1, len(emission))[0], np.ones(len(emission))
+    def __init__(self, order: int, emission: Floats, next_state: Integers) -> None:
+        emission = _checks.probabilities(emission, "emission")
+        super().__init__(sparse.unifilar(emission, next_state), np.eye(1, len(emission))[0])
+        self._order, self._emission = order, emission
+
+    @classmethod
+    def fit(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:  # type: ignore[override]
+        """Fit a chain of this `order` to `data` by counting, as `from_data` describes."""
+        return cls.from_data(data, order, n_symbols=n_symbols)
 
     @classmethod
     def from_data(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:
@@ -58,7 +59,7 @@ class MarkovChain(HMM):
 
         Examples
         --------
-        >>> from psrlib import processes
+        >>> from psrlib import MarkovChain, processes
         >>> chain = MarkovChain.from_data(processes.golden_mean().sample(100_000, rng=0), 1)
         >>> chain.predict([0]).round(2), chain.predict([1]).round(2)
         (array([0., 1.]), array([0.5, 0.5]))
@@ -97,45 +98,8 @@ class MarkovChain(HMM):
         """The number of symbols remembered."""
         return self._order
 
-    @property
-    def n_symbols(self) -> int:
-        """The size of the alphabet."""
-        return self._emission.shape[1]
-
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, order={self.order})"
-
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() if self._emission.size < 100 else f"<code>{self!r}</code>"
-
-    @cached_property
-    def _operators(self) -> Floats:  # type: ignore[override]
-        m, k = self._emission.shape
-        if k * m * m > MAX_ENTRIES:
-            raise ValueError(
-                f"a chain with {m:,} contexts is too large to write as operators. Its "
-                "log_likelihood, predict and sample still work; for the rest, lower the order"
-            )
-        operators = np.zeros((k + 1, m, m))
-        operators[np.arange(k), np.arange(m)[:, None], self._successor] = self._emission
-        operators[k, :, 0] = 1
-        return operators
-
-    @cached_property
-    def _walker(self) -> Walker:
-        source, symbol = np.indices(self._emission.shape).reshape(2, -1)
-        return Walker(source, symbol, self._successor.ravel(), self._emission.ravel())
-
-    @cached_property
-    def _log_emission(self) -> Floats:
-        return np.log(self._emission)
-
-    def _scan(self, sequences: Sequences, states: Floats | None = None) -> Scan:
-        kernel = partial(_follow, self._log_emission, self._successor)
-        return scan_batches(kernel, self._initial, sequences.stream(), states)
-
-    def _log_likelihood(self, sequences: Sequences) -> float:
-        return self._scan(sequences).log_probability
 
 
 @compiled()
@@ -155,23 +119,3 @@ def _lengthen(symbols: Integers, context: Integers, longer: Integers) -> None:
         h, x = context[t - 1], symbols[t - 1]
         context[t] = longer[h, x] if h >= 0 and x < longer.shape[1] else -1
     context[0] = -1
-
-
-@compiled()
-def _follow(
-    log_emission: Floats, successor: Integers, belief: Floats, symbols: Integers, states: Floats
-) -> tuple[float, int]:
-    """The forward recursion for a belief that is always certain."""
-    s, log_probability = int(belief.argmax()), 0.0
-    belief[s] = 0.0
-    for t, x in enumerate(symbols):
-        if x == successor.shape[1]:
-            s = 0
-            continue
-        log_probability += log_emission[s, x]
-        s = successor[s, x]
-        if len(states):
-            states[t] = 0.0
-            states[t, s] = 1.0
-    belief[s] = 1.0
-    return log_probability, FINISHED

@@ -1,4 +1,4 @@
-"""Operator models with actions: one matrix for each action and observation.
+"""Operator models with actions: one matrix for each action and observation (chapter 7).
 
 If actions are chosen uniformly at random, the pairs (action, observation) are the symbols of an
 ordinary process, whose operators are the controlled ones divided by the number of actions. That
@@ -7,8 +7,10 @@ factor cancels in the update, so the two have the same states, and one recursion
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,9 +19,11 @@ from numpy.typing import ArrayLike, NDArray
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._sequences import Sequences
+from psrlib.errors import ImpossibleWordError
 from psrlib.models import _display
-from psrlib.models.base import ImpossibleWordError, OperatorModel
+from psrlib.models.base import Model
 from psrlib.models.psr import PSR
+from psrlib.models.uncontrolled import OperatorModel
 
 if TYPE_CHECKING:
     from psrlib.offpolicy import FittedControlledPSR
@@ -42,7 +46,7 @@ class Trajectory(NamedTuple):
         return np.stack([self.actions, self.observations], axis=-1)
 
 
-class ControlledModel:
+class ControlledModel(Model):
     """What a `POMDP` and a `ControlledPSR` share::
 
         P(o1 ... on | do a1 ... an) = initial @ operators[a1, o1] @ ... @ operators[an, on] @ final
@@ -64,6 +68,9 @@ class ControlledModel:
         Their names. By default, their numbers.
     """
 
+    has_actions = True
+    _described_as = "a POMDP or a controlled PSR"
+
     def __init__(
         self,
         process: OperatorModel,
@@ -79,11 +86,11 @@ class ControlledModel:
             raise ValueError(
                 f"n_actions is {n_actions}, which does not divide the {process.n_symbols} symbols"
             )
+        n_observations = process.n_symbols // n_actions
+        super().__init__(process.initial, process.final, (n_actions, n_observations))
         self._process = process
         self._actions = checked_names(actions, "actions", n_actions)
-        self._observations = checked_names(
-            observations, "observations", process.n_symbols // n_actions
-        )
+        self._observations = checked_names(observations, "observations", n_observations)
         self._discount = None if discount is None else _checks.fraction(discount, "discount")
         self._reward = None if reward is None else _checks.finite_array(reward, "reward", 2)
         if self._reward is not None and self._reward.shape != (n_actions, self.dimension):
@@ -101,16 +108,6 @@ class ControlledModel:
     def operators(self) -> Floats:
         """The matrices, of shape ``(n_actions, n_observations, dimension, dimension)``."""
         return _checks.read_only(self._operators)
-
-    @property
-    def initial(self) -> Floats:
-        """The state before any step, a row vector."""
-        return self._process.initial
-
-    @property
-    def final(self) -> Floats:
-        """The vector that turns an unnormalised state into a probability."""
-        return self._process.final
 
     @property
     def reward(self) -> Floats | None:
@@ -142,34 +139,36 @@ class ControlledModel:
         """The number of observations."""
         return len(self._observations)
 
-    @property
-    def dimension(self) -> int:
-        """The length of the state vector."""
-        return self._process.dimension
+    def log_probability(self, word: Steps, history: Steps = ()) -> float:
+        test, past = self.encode(word, "word"), self.encode(history, "history")
+        with self._naming(past):
+            log_probability = self._process.log_probability(test, past)
+        return min(log_probability + len(test) * float(np.log(self.n_actions)), 0.0)
 
-    def probability(self, word: Steps, history: Steps = ()) -> float:
-        """Return the chance of `word`'s observations, if its actions are taken after `history`.
+    def log_likelihood(self, history: Steps | Sequence[Steps]) -> float:
+        """Return the log-probability in nats of the observations in `history`, given its actions.
+
+        It may be many episodes that each start afresh: a list of them, or a `Trajectory` of rows.
 
         >>> from psrlib import processes
-        >>> round(processes.tiger().probability([("listen", "tiger-left")] * 2), 4)
-        0.3725
+        >>> round(processes.tiger().log_likelihood([[(0, 0), (0, 0)], [(1, 0)]]), 4)
+        -1.6807
         """
-        test, past = self.encode(word, "word"), self.encode(history, "history")
-        try:
-            log_probability = self._process._log_prediction(test, past)
-        except ImpossibleWordError as error:
-            raise self._impossible(past, error.position) from None
-        return float(np.exp(min(log_probability + len(test) * np.log(self.n_actions), 0)))
-
-    def log_likelihood(self, history: Steps) -> float:
-        """Return the log-probability in nats of the observations, given the actions."""
-        past = self.encode(history, "history")
-        if not len(past):
-            return 0.0
-        return self._process.log_likelihood(past) + len(past) * float(np.log(self.n_actions))
+        data: Any = history
+        if isinstance(data, Trajectory):
+            ragged = isinstance(data.actions, list) and _is_episode(data.actions)
+            data = list(map(np.column_stack, zip(*data[:2], strict=True))) if ragged else data.steps
+        if len(data) and not isinstance(data, np.ndarray) and _is_episode(data[0]):
+            parts = [self.encode(part, f"history[{i}]") for i, part in enumerate(data)]
+        else:
+            parts = [self.encode(data, "history")]
+        episodes = [row for part in parts for row in np.atleast_2d(part)]
+        if not any(map(len, episodes)):
+            raise ValueError("history is empty; it must hold at least one step")
+        return self._log_likelihood(episodes)
 
     def filter(self, history: Steps) -> Floats:
-        """Return the state before any step and after each, with shape ``(n + 1, dimension)``.
+        """Return the state before `history` and after each step: shape ``(n + 1, dimension)``.
 
         >>> from psrlib import processes
         >>> processes.tiger().filter([("listen", "tiger-left")])
@@ -177,13 +176,11 @@ class ControlledModel:
                [0.85, 0.15]])
         """
         past = self.encode(history, "history")
-        try:
+        with self._naming(past):
             return self._process.filter(past)
-        except ImpossibleWordError as error:
-            raise self._impossible(past, error.position) from None
 
     def predict(self, history: Steps = ()) -> Floats:
-        """Return the distribution of the next observation, in a row for each action.
+        """Return the distribution of the observation after `history`, in a row for each action.
 
         >>> from psrlib import processes
         >>> processes.float_reset().predict([("float", "0")])
@@ -191,10 +188,8 @@ class ControlledModel:
                [0.5, 0.5]])
         """
         past = self.encode(history, "history")
-        try:
+        with self._naming(past):
             joint = self._process.predict(past).reshape(self.n_actions, -1)
-        except ImpossibleWordError as error:
-            raise self._impossible(past, error.position) from None
         return joint / joint.sum(axis=1, keepdims=True)
 
     def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Trajectory:
@@ -203,12 +198,23 @@ class ControlledModel:
         actions, observations = np.divmod(symbols, self.n_observations)
         return Trajectory(actions, observations, None)
 
+    def as_linear(self) -> ControlledModel:
+        if (process := self._process.as_linear()) is self._process:
+            return self
+        kept = {k: getattr(self, k) for k in ("reward", "discount", "actions", "observations")}
+        return ControlledPSR(self.operators, process.initial, process.final, **kept)
+
     def encode(self, steps: Steps, name: str = "steps") -> Integers:
-        """Return each pair as the one symbol ``action * n_observations + observation``."""
+        """Return each pair of `steps` as the one symbol ``action * n_observations + observation``.
+
+        >>> from psrlib import processes
+        >>> processes.tiger().encode([("listen", "tiger-right"), (2, 0)])
+        array([1, 4])
+        """
         if isinstance(steps, Trajectory):
             steps = steps.steps
         pairs = steps if isinstance(steps, np.ndarray) else np.array(steps, dtype=object)
-        if pairs.shape != (0,) and (pairs.ndim != 2 or pairs.shape[1] != 2):
+        if pairs.shape != (0,) and (pairs.ndim not in (2, 3) or pairs.shape[-1] != 2):
             raise ValueError(
                 f"{name} must be a sequence of pairs (action, observation), such as [(0, 1)], "
                 f"but has shape {pairs.shape}"
@@ -216,7 +222,7 @@ class ControlledModel:
         done, seen = pairs.reshape(-1, 2).T
         actions = _numbers(done, self._actions, name, "action")
         observations = _numbers(seen, self._observations, name, "observation")
-        return actions * self.n_observations + observations
+        return (actions * self.n_observations + observations).reshape(pairs.shape[:-1] or 0)
 
     def decode(self, symbols: Sequence[int]) -> tuple[tuple[int, int], ...]:
         """Return the pairs that `encode` turned into `symbols`."""
@@ -238,14 +244,24 @@ class ControlledModel:
         matrices = self._process.operators * self.n_actions
         return matrices.reshape(self.n_actions, -1, self.dimension, self.dimension)
 
-    def _impossible(self, past: Integers, position: int) -> ImpossibleWordError:
-        action, observation = divmod(past[position], self.n_observations)
-        error = ImpossibleWordError(
-            f"history[{position}] is impossible: there the action {self._actions[action]} gives "
-            f"the observation {self._observations[observation]} probability 0"
-        )
-        error.position = position
-        return error
+    def _log_likelihood(self, episodes: list[Integers]) -> float:
+        choices = sum(map(len, episodes)) * float(np.log(self.n_actions))
+        return self._process.log_likelihood(episodes) + choices
+
+    @contextmanager
+    def _naming(self, past: Integers) -> Iterator[None]:
+        """Retell an impossible symbol of `past` as an action and an observation."""
+        try:
+            yield
+        except ImpossibleWordError as error:
+            if past.ndim > 1:
+                raise
+            action, observation = divmod(past[error.position], self.n_observations)
+            raise ImpossibleWordError(
+                f"history[{error.position}] is impossible: there the action {self._actions[action]}"
+                f" gives the observation {self._observations[observation]} probability 0",
+                error.position,
+            ) from None
 
 
 class ControlledPSR(ControlledModel):
@@ -328,7 +344,7 @@ class ControlledPSR(ControlledModel):
 
         Examples
         --------
-        >>> from psrlib import processes
+        >>> from psrlib import ControlledPSR, processes
         >>> model = ControlledPSR.fit(processes.tiger().sample(50_000, rng=0))
         >>> model.rank, model.predict([(0, 0)])[0].round(1)
         (2, array([0.7, 0.3]))
@@ -358,6 +374,12 @@ def checked_names(names: Names, argument: str, count: int) -> tuple[str, ...]:
     if len(given) != count or len(set(given)) != count:
         raise ValueError(f"{argument} must be {count} different names, but is {list(given)}")
     return given
+
+
+def _is_episode(item: Any) -> bool:
+    return isinstance(item, Trajectory) or (
+        np.iterable(item) and all(map(np.ndim, islice(item, 1)))
+    )
 
 
 def _numbers(column: NDArray[Any], names: tuple[str, ...], argument: str, noun: str) -> Integers:

@@ -1,13 +1,20 @@
-"""Hidden Markov models: operator models whose entries are probabilities."""
+"""Hidden Markov models: operator models whose entries are probabilities (chapter 1).
+
+    operators[x, i, j] = P(emit x, go to j | at i),        final = (1, ..., 1)
+
+The forward recursion is that of Rabiner (1989), with the symbols on the edges.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse, sparray
 
 from psrlib import _checks, markov
 from psrlib._checks import Floats, Integers, Seed
@@ -22,7 +29,9 @@ from psrlib._kernels.forward import (
     scan_batches,
 )
 from psrlib._sequences import Data, Sequences
-from psrlib.models.base import OperatorModel
+from psrlib.models import sparse
+from psrlib.models.sparse import Edges, SparseOperators
+from psrlib.models.uncontrolled import OperatorModel
 
 if TYPE_CHECKING:
     from psrlib.em.restarts import FittedHMM, Start
@@ -40,37 +49,52 @@ class HMM(OperatorModel):
     Parameters
     ----------
     operators
-        ``operators[x, i, j] = P(emit x, go to j | at i)``.
+        ``operators[x, i, j] = P(emit x, go to j | at i)``. A list of scipy sparse matrices stays
+        sparse, so that the cost of a model follows its edges and not the square of its states.
     initial
         The distribution of the first hidden state. By default, the stationary one.
 
     Examples
     --------
+    >>> from psrlib import HMM
     >>> even = HMM([[[0.5, 0], [0, 0]], [[0, 0.5], [1, 0]]])
     >>> even.predict([0, 1, 1])
     array([0.5, 0.5])
     """
 
-    def __init__(self, operators: ArrayLike, initial: ArrayLike | None = None) -> None:
-        matrices = _checks.square_matrices(operators, "operators", 3)
-        matrices = _checks.probabilities(matrices, "operators", axis=(0, 2))
+    has_hidden_states = True
+    _described_as = "an HMM"
+    #: Probabilities below this stand for zeros, and `pruned` removes them. Only EM leaves any.
+    negligible = 0.0
+
+    def __init__(
+        self, operators: ArrayLike | Sequence[sparray], initial: ArrayLike | None = None
+    ) -> None:
+        matrices: Any = operators
+        if isinstance(matrices, list | tuple) and any(map(issparse, matrices)):
+            matrices = SparseOperators.checked(matrices)
+        self._sparse = isinstance(matrices, SparseOperators)
+        if not self._sparse:
+            matrices = _checks.square_matrices(matrices, "operators", 3)
+            matrices = _checks.probabilities(matrices, "operators", axis=(0, 2))
         n_states = matrices.shape[1]
         if initial is None:
             try:
-                initial = markov.stationary(matrices.sum(axis=0))
+                initial = markov.stationary(sparse.total(matrices))
             except ValueError as error:
                 raise ValueError(f"initial must be given, because the hidden {error}") from None
         start = _checks.distribution(initial, "initial", n_states)
         super().__init__(matrices, start, np.ones(n_states))
 
-    @classmethod
+    @staticmethod
     def from_emissions(
-        cls, transition: ArrayLike, emission: ArrayLike, initial: ArrayLike | None = None
-    ) -> Self:
+        transition: ArrayLike, emission: ArrayLike, initial: ArrayLike | None = None
+    ) -> HMM:
         """Build the model that emits from its current state, then moves.
 
-        ``operators[x, i, j] = emission[i, x] * transition[i, j]``.
+        ``operators[x, i, j] = emission[i, x] * transition[i, j]``, and `initial` is as in `HMM`.
 
+        >>> from psrlib import HMM
         >>> HMM.from_emissions([[0.85, 0.15], [0.25, 0.75]], [[0.9, 0.1], [0.2, 0.8]]).initial
         array([0.625, 0.375])
         """
@@ -80,7 +104,30 @@ class HMM(OperatorModel):
             raise ValueError(
                 f"emission has {len(emits)} rows, but needs one for each of the {len(moves)} states"
             )
-        return cls(_checks.probabilities(emits, "emission").T[:, :, None] * moves, initial)
+        return HMM(_checks.probabilities(emits, "emission").T[:, :, None] * moves, initial)
+
+    @staticmethod
+    def unifilar(
+        emission: ArrayLike, next_state: ArrayLike, initial: ArrayLike | None = None
+    ) -> HMM:
+        """Build the machine in which a state and a symbol fix the next state, at any size.
+
+        State s writes x with probability ``emission[s, x]`` and goes to ``next_state[s, x]``, which
+        may be -1 where that probability is 0. `initial` is as in `HMM`.
+
+        >>> from psrlib import HMM
+        >>> HMM.unifilar([[0.5, 0.5], [0, 1]], [[0, 1], [-1, 0]]).predict([0, 1])
+        array([0., 1.])
+        """
+        emits = _checks.probabilities(_checks.finite_array(emission, "emission", 2), "emission")
+        table = _checks.finite_array(next_state, "next_state", 2)
+        known = (table >= 0) & (table < len(table)) & (table % 1 == 0)
+        if table.shape != emits.shape or not (known | (emits == 0)).all():
+            raise ValueError(
+                f"next_state must have the shape of emission, {emits.shape}, and a state from 0 to "
+                f"{len(emits) - 1} wherever emission is not 0"
+            )
+        return HMM(sparse.unifilar(emits, np.where(known, table, 0).astype(np.int64)), initial)
 
     @staticmethod
     def fit(
@@ -130,7 +177,7 @@ class HMM(OperatorModel):
 
         Examples
         --------
-        >>> from psrlib import processes
+        >>> from psrlib import HMM, processes
         >>> model = HMM.fit(processes.even().sample(10_000, rng=0), 2, rng=0)
         >>> model.converged, model.predict([0, 1]).round(3)
         (True, array([0., 1.]))
@@ -146,40 +193,115 @@ class HMM(OperatorModel):
         return self.dimension
 
     @property
+    def operators(self) -> Floats:
+        """One matrix for each symbol, of shape ``(n_symbols, n_states, n_states)``.
+
+        If sparse operators would fill over 2^26 numbers, it is a sequence of sparse matrices.
+        """
+        with suppress(ValueError):
+            return _checks.read_only(self._dense)
+        return self._operators
+
+    @property
     def transition(self) -> Floats:
-        """The hidden state's own Markov chain: the sum of the operators."""
-        return self.operators.sum(axis=0)
+        """The hidden state's own Markov chain: the sum of `operators`, and sparse if they are."""
+        total = sparse.total(self._operators)
+        small = np.prod(self._operators.shape) <= sparse.MAX_DENSE
+        return total.toarray() if small and issparse(total) else total
+
+    @property
+    def edges(self) -> Edges:
+        """The arrays `source`, `symbol`, `target` and `probability` of the entries above 0."""
+        if self._sparse:
+            return self._operators.edges()
+        source, symbol, target = np.nonzero(self._operators.transpose(1, 0, 2))
+        return Edges(source, symbol, target, self._operators[symbol, source, target])
+
+    @property
+    def next_state(self) -> Integers | None:
+        """The table that `unifilar` takes, or None if a symbol can take a state to two others."""
+        source, symbol, target, _ = self.edges
+        table = np.full((self.n_states, self.n_symbols), -1)
+        table[source, symbol] = target
+        return table if (table >= 0).sum() == len(source) else None
+
+    def pruned(self, below: float | None = None) -> HMM:
+        """Return the model without the edges and starts whose probability is under `below`.
+
+        EM keeps every probability above 1e-15, so that no data are impossible. That hides which
+        words are forbidden, and whether the model is unifilar. So the default is 1e-9 for a model
+        from `fit`, and 0 for any other. Measures and diagrams are those of the pruned model.
+
+        >>> from psrlib import HMM, cm, processes
+        >>> model = HMM.fit(processes.even().sample(10_000, rng=0), 2, rng=0)
+        >>> cm.is_unifilar(model), cm.is_unifilar(model.pruned())
+        (False, True)
+        """
+        if not (below := _checks.fraction(self.negligible if below is None else below, "below")):
+            return self
+        edges, initial = self.edges, self._initial * (self._initial >= below)
+        edges = edges.where(edges.probability >= below)
+        totals = np.bincount(edges.source, edges.probability, self.n_states)
+        if not (totals.all() and initial.any()):
+            raise ValueError(f"below is {below:g}, which leaves no start, or a state with no edge")
+        edges = edges._replace(probability=edges.probability / totals[edges.source])
+        return HMM(edges.operators(self.n_symbols, self.n_states), initial / initial.sum())
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n_states={self.n_states}, n_symbols={self.n_symbols})"
 
     @cached_property
+    def _dense(self) -> Floats:
+        return np.asarray(self._operators)
+
+    @cached_property
+    def _emission(self) -> Floats:
+        if not self._sparse:
+            return np.ascontiguousarray(self._operators.sum(axis=2).T)
+        source, symbol, _, p = self.edges
+        return sparse.dense(p, source, symbol, (self.n_states, self.n_symbols))
+
+    @cached_property
     def _walker(self) -> Walker:
-        return Walker.of_operators(self.operators)
+        return Walker(*self.edges)
 
     @cached_property
     def _least_entry(self) -> float:
-        return float(self._operators[self._operators > 0].min())
+        return float(self._with_restart[self._with_restart > 0].min())
+
+    @cached_property
+    def _in_logs(self) -> tuple[Integers, Integers, Floats, Floats]:
+        operators = self._operators
+        wide = operators.side_by_side if self._sparse else csr_array(np.hstack(operators))
+        with np.errstate(divide="ignore"):
+            return wide.indptr, wide.indices, np.log(wide.data), np.log(self._initial)
+
+    def _successors(self, states: Floats) -> Floats:
+        if not self._sparse:
+            return super()._successors(states)
+        ahead = states @ self._operators.side_by_side
+        return self._normalised(ahead.reshape(len(states), self.n_symbols, self.n_states))
 
     def _draw(self, rows: int, n: int, rng: np.random.Generator) -> Integers:
         return self._walker.walk(rng.choice(self.n_states, rows, p=self._initial), n, rng)
 
     def _scan(self, sequences: Sequences, states: Floats | None = None) -> Scan:
-        scan = self._scan_scaled(self._columns, 1, sequences.stream(), states)
-        if scan.failed_at != UNDERFLOW:
-            return scan
+        if not self._sparse:
+            scan = self._scan_scaled(self._columns, 1, sequences.stream(), states)
+            if scan.failed_at != UNDERFLOW:
+                return scan
         # A state that the data have all but ruled out can still win later, so it must not become 0.
-        with np.errstate(divide="ignore"):
-            kernel = partial(forward_in_logs, np.log(self._operators))
-            scan = scan_batches(kernel, np.log(self._initial), sequences.stream(), states)
+        batches = (np.where(batch < self.n_symbols, batch, -1) for batch in sequences.stream())
+        kernel = partial(forward_in_logs, *self._in_logs)
+        scan = scan_batches(kernel, self._in_logs[-1], batches, states)
         return scan._replace(state=np.exp(scan.state))
 
     def _log_likelihood(self, sequences: Sequences) -> float:
-        letters = self._operators if len(sequences.lengths) > 1 else self._operators[:-1]
-        stride = strides.choose_stride(len(letters), self.n_states, sequences.total)
-        if stride > 1:
-            indices = (strides.spell(batch, len(letters), stride) for batch in sequences.stream())
-            table = by_column(strides.word_operators(letters, stride))
+        n_letters = self.n_symbols + (len(sequences.lengths) > 1)
+        stride = strides.choose_stride(n_letters, self.n_states, sequences.total)
+        if stride > 1 and not self._sparse:
+            indices = (strides.spell(batch, n_letters, stride) for batch in sequences.stream())
+            table = by_column(strides.word_operators(self._with_restart[:n_letters], stride))
             scan = self._scan_scaled(table, stride, indices)
             if scan.failed_at != UNDERFLOW:
                 return scan.log_probability

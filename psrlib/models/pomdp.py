@@ -1,4 +1,8 @@
-"""Partially observable Markov decision processes: hidden Markov models with actions."""
+"""Partially observable Markov decision processes: hidden Markov models with actions (chapter 7).
+
+Kaelbling, Littman and Cassandra (1998), "Planning and acting in partially observable stochastic
+domains".
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,8 @@ class POMDP(ControlledModel):
     states, actions, observations
         Their names. By default, their numbers.
     """
+
+    _described_as = "a POMDP"
 
     def __init__(
         self,
@@ -69,6 +75,7 @@ class POMDP(ControlledModel):
         ``operators[a, o, i, j] = transition[a, i, j] * observation[a, j, o]``. The other arguments
         are the constructor's.
 
+        >>> from psrlib import POMDP
         >>> POMDP.from_tables([[[0, 1], [1, 0]]], [[[1, 0], [0, 1]]], [1, 0]).predict()
         array([[0., 1.]])
         """

@@ -1,9 +1,12 @@
-"""Predictive state representations: operator models whose entries may be any real numbers."""
+"""Predictive state representations: operator models whose entries are any reals (chapter 4).
+
+Littman, Sutton and Singh (2001), "Predictive representations of state".
+"""
 
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +16,8 @@ from psrlib._checks import Floats, Integers
 from psrlib._compiled import compiled
 from psrlib._kernels.forward import FINISHED, REORDER, Scan, advance, forward, scan_batches
 from psrlib._sequences import Data, Sequences
-from psrlib.models.base import OperatorModel
+from psrlib.models.base import Model
+from psrlib.models.uncontrolled import OperatorModel
 
 if TYPE_CHECKING:
     from psrlib.algebra.exact import ExactControlledPSR, ExactPSR
@@ -44,6 +48,7 @@ class PSR(OperatorModel):
     --------
     The even process, with the probabilities of the tests 0 and 1 as its state:
 
+    >>> from psrlib import PSR
     >>> even = PSR([[[0.5, 0.5], [0, 0]], [[-0.5, 0.5], [0.5, 0.5]]], [1 / 3, 2 / 3], [1, 1])
     >>> even.filter([0, 1]).round(3)
     array([[0.333, 0.667],
@@ -74,9 +79,7 @@ class PSR(OperatorModel):
     def from_model(model: ControlledModel, *, keep_reward: bool = False) -> ExactControlledPSR: ...
 
     @staticmethod
-    def from_model(
-        model: OperatorModel | ControlledModel, *, keep_reward: bool = False
-    ) -> ExactPSR | ExactControlledPSR:
+    def from_model(model: Model, *, keep_reward: bool = False) -> ExactPSR | ExactControlledPSR:
         """Return the smallest PSR that gives every word the same probability as `model`.
 
         Entry i of its state is the prediction of ``core_tests[i]``, and its `rank` is that of the
@@ -85,14 +88,14 @@ class PSR(OperatorModel):
         Parameters
         ----------
         model
-            An `HMM`, a `POMDP`, or a PSR with or without actions.
+            An `HMM`, a `POMDP`, or a PSR with or without actions. See `as_linear` for a fitted PSR.
         keep_reward
             Lengthen the state, if need be, until the expected reward is linear in it. Otherwise
             the result has a `reward` only where the predictions of observations determine it.
 
         Examples
         --------
-        >>> from psrlib import processes
+        >>> from psrlib import PSR, processes
         >>> even = PSR.from_model(processes.even())
         >>> even.core_tests, even.filter([0, 1])[-1]
         (((0,), (1,)), array([0., 1.]))
@@ -101,8 +104,8 @@ class PSR(OperatorModel):
         """
         from psrlib.algebra import exact  # which builds on this module
 
-        source = exact.checked_model(model, "model")
-        if not isinstance(source, OperatorModel):
+        source: Any = Model.checked(model).source.as_linear()
+        if source.has_actions:
             return exact.ExactControlledPSR(source, keep_reward)
         if keep_reward:
             raise ValueError("keep_reward is True, but model has no actions and no reward")
@@ -129,7 +132,7 @@ class PSR(OperatorModel):
 
         Examples
         --------
-        >>> from psrlib import processes
+        >>> from psrlib import PSR, processes
         >>> model = PSR.fit(processes.even().sample(100_000, rng=0))
         >>> model.rank, model.predict([0, 1]).round(1)
         (2, array([0., 1.]))
@@ -148,7 +151,7 @@ class PSR(OperatorModel):
 
     def _next_symbol(self, states: Floats) -> Floats:
         scores = states @ self._emission
-        if scores.min() < -_checks.SUM_TOLERANCE:
+        if scores.min(initial=0) < -_checks.SUM_TOLERANCE:
             raise ValueError(
                 f"operators describe no process: they give a probability of {scores.min():.3g}"
             )
@@ -157,6 +160,10 @@ class PSR(OperatorModel):
 
     def _successors(self, states: Floats) -> Floats:
         return super()._successors(states) * (self._next_symbol(states) > 0)[..., None]
+
+    def _step(self, states: Floats, symbols: Integers) -> Floats:
+        possible = np.take_along_axis(self._next_symbol(states), symbols[:, None], axis=1) > 0
+        return super()._step(states, symbols) * possible
 
     def _scan(self, sequences: Sequences, states: Floats | None = None) -> Scan:
         kernel = partial(forward, self._columns, self._final, ROUNDING, 0.0)

@@ -7,7 +7,7 @@ from scipy.special import entr
 
 from psrlib import _checks, probes
 from psrlib._sequences import Data
-from psrlib.models.base import OperatorModel
+from psrlib.models.uncontrolled import OperatorModel
 from psrlib.neural.network import Network
 
 

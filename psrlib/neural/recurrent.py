@@ -25,7 +25,7 @@ from jax import Array
 
 from psrlib import processes
 from psrlib._checks import Seed, whole_number
-from psrlib.models.base import OperatorModel
+from psrlib.models.uncontrolled import OperatorModel
 from psrlib.neural.network import Network, Patch
 
 # Rounds off the corner of |score|, so that no symbol is impossible and every gradient is finite.
@@ -54,9 +54,7 @@ class RecurrentPSR(Network):
     @classmethod
     def from_model(cls, model: OperatorModel) -> Self:
         """Start from a model's operators: for the spectral start, those of ``PSR.fit(data)``."""
-        if not isinstance(model, OperatorModel):
-            raise TypeError(f"model must be an HMM or a PSR, not {type(model).__name__}")
-        weights = model.operators, model.initial, model.final
+        weights = np.asarray(OperatorModel.checked(model).operators), model.initial, model.final
         return cls(*(jnp.asarray(array.astype(np.float32)) for array in weights))
 
     @classmethod

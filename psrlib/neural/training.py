@@ -14,7 +14,7 @@ from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data
-from psrlib.models.base import OperatorModel
+from psrlib.models.uncontrolled import OperatorModel
 from psrlib.neural.losses import excess_loss
 from psrlib.neural.network import Network
 from psrlib.probes.prefixes import as_table
@@ -104,8 +104,7 @@ def train(
     shuffler, tester = _checks.generator(rng).spawn(2)
     excess = []
     if process is not None:
-        if not isinstance(process, OperatorModel):
-            raise TypeError(f"process must be an HMM or a PSR, not {type(process).__name__}")
+        OperatorModel.checked(process, "process")
         test = process.sample(table.shape[1] - 1, tester, n_sequences=TEST_SEQUENCES)
         excess.append(excess_loss(network, process, test))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from psrlib._checks import Floats
+from psrlib._checks import Floats, Integers
 from psrlib._kernels.forward import by_column
 from psrlib.models.controlled import ControlledModel, ControlledPSR, Steps
 from psrlib.offpolicy.log import Log
@@ -52,22 +52,18 @@ class FittedControlledPSR(ControlledPSR):
         """The evidence for the rank: the singular values, and the noise level of each."""
         return self._fitted.spectrum
 
-    def probability(self, word: Steps, history: Steps = ()) -> float:
-        """Return the chance of `word`'s observations, if its actions are taken after `history`."""
+    def log_probability(self, word: Steps, history: Steps = ()) -> float:
         past = self.encode(history, "history")
         symbols = np.concatenate([past, self.encode(word, "word")])
-        return float(self._chances(symbols)[len(past) :].prod())
+        return float(np.log(self._chances(symbols)[len(past) :]).sum())
 
-    def log_likelihood(self, history: Steps) -> float:
-        """Return the log-probability in nats of the observations, given the actions."""
-        return float(np.log(self._chances(self.encode(history, "history"))).sum())
+    def _log_likelihood(self, episodes: list[Integers]) -> float:
+        return float(sum(np.log(self._chances(symbols)).sum() for symbols in episodes))
 
-    def _chances(self, symbols: np.ndarray) -> Floats:
+    def _chances(self, symbols: Integers) -> Floats:
         """Repairs leave the actions not quite equally likely, so divide by each one's own share."""
-        joint = self._fitted._next_symbol(self._fitted.filter(symbols)[:-1])
-        steps = np.arange(len(symbols))
-        shares = joint.reshape(len(symbols), self.n_actions, self.n_observations).sum(axis=2)
-        return joint[steps, symbols] / shares[steps, symbols // self.n_observations]
+        chances = self.next_symbol(self.process.filter(symbols)[:-1])
+        return chances[np.arange(len(symbols)), *np.divmod(symbols, self.n_observations)]
 
 
 def _stable(operators: Floats) -> Floats:

@@ -14,7 +14,6 @@ from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
 from psrlib.models.controlled import ControlledModel, Steps, Trajectory
 from psrlib.models.pomdp import POMDP
-from psrlib.planning._tracker import Tracker, draw
 
 # An episode of `Plan.evaluate` ends when the discount has fallen to this.
 NEGLIGIBLE = 1e-4
@@ -31,6 +30,14 @@ class Plan:
     """A policy, as `solve` returns it: take the first action of the best α-vector.
 
     The value of a state is ``max(vectors @ state)``.
+
+    >>> from psrlib import planning, processes
+    >>> tiger = processes.tiger()
+    >>> plan = planning.solve(tiger)
+    >>> tiger.actions[plan.action([("listen", "tiger-left")] * 2)]
+    'open-right'
+    >>> round(plan.value()), round(plan.evaluate(tiger, rng=0).mean)
+    (19, 19)
     """
 
     def __init__(
@@ -46,12 +53,12 @@ class Plan:
 
     @property
     def vectors(self) -> Floats:
-        """The α-vectors, one to a row. Each is the value of one course of action."""
+        """The α-vectors, one to a row. Each is the value of one policy tree."""
         return _checks.read_only(self._vectors)
 
     @property
     def first_actions(self) -> Integers:
-        """The action with which each α-vector's course begins."""
+        """The action with which each α-vector's policy tree begins."""
         return _checks.read_only(self._first_actions)
 
     @property
@@ -97,7 +104,7 @@ class Plan:
         return Trajectory(*(column[0] if n_sequences is None else column for column in columns))
 
     def evaluate(self, world: POMDP, episodes: int = 1000, rng: Seed = None) -> Return:
-        """Estimate the discounted return that the plan really earns in `world`.
+        """Estimate the discounted return that the plan really earns in `world`, from `episodes`.
 
         Each reward is replaced by its expectation under the world's own belief. That leaves the
         mean as it is, and removes much of the noise.
@@ -123,25 +130,25 @@ class Plan:
         hidden: bool,
     ) -> Iterator[tuple[Integers, Integers, Floats]]:
         reward = self._reward_of(world)
-        agent, truth = Tracker(self._model), Tracker(world)
-        memory, beliefs = agent.start(rows), truth.start(rows)
+        model, agent = self._model, self._model.source
+        states, beliefs = np.tile(agent.initial, (rows, 1)), np.tile(world.initial, (rows, 1))
         for _ in progress(range(n), "Running the plan"):
             if hidden:  # drawing the hidden state makes the world's belief a certainty
                 beliefs = np.eye(world.n_states)[draw(beliefs, rng)]
-            actions = explored(self.actions_at(agent.states(memory)), world.n_actions, explore, rng)
-            observations = truth.observe(beliefs, actions, rng)
+            planned = self.actions_at(model.from_source(states))
+            actions = explored(planned, world.n_actions, explore, rng)
+            observations = draw(world.next_symbol(beliefs)[np.arange(rows), actions], rng)
             yield actions, observations, np.einsum("ij,ij->i", beliefs, reward[actions])
-            beliefs = truth.step(beliefs, actions, observations)
-            memory = agent.step(memory, actions, observations)
-            for i in np.flatnonzero(~memory.any(axis=1))[:1]:
+            symbols = actions * world.n_observations + observations
+            beliefs, states = world.step(beliefs, symbols), agent.step(states, symbols)
+            for i in np.flatnonzero(~states.any(axis=1))[:1]:
                 raise ValueError(
                     f"world answered the action {world.actions[actions[i]]} with the observation "
                     f"{world.observations[observations[i]]}, which the plan's model rules out"
                 )
 
     def _reward_of(self, world: POMDP) -> Floats:
-        if not isinstance(world, POMDP):
-            raise TypeError(f"world must be a POMDP, not {type(world).__name__}")
+        POMDP.checked(world, "world")
         for noun in ("actions", "observations"):
             ours, theirs = getattr(self._model, noun), getattr(world, noun)
             if len(ours) != len(theirs) or (ours != theirs and set(ours) == set(theirs)):
@@ -157,6 +164,12 @@ class Plan:
 def horizon(discount: float, weight: float) -> int:
     """Return the number of steps after which the discount has fallen to `weight`."""
     return math.ceil(math.log(weight) / math.log(discount)) if discount else 1
+
+
+def draw(distributions: Floats, rng: np.random.Generator) -> Integers:
+    """Draw an index from each row."""
+    totals = distributions.cumsum(axis=1)
+    return (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
 
 
 def explored(

@@ -1,12 +1,13 @@
-"""Point-based value iteration.
+"""Point-based value iteration (chapter 7; Pineau, Gordon and Thrun, 2003).
 
-The value of a fixed course of action is linear in the state: ``state @ alpha``. A backup builds the
-best course at one state from those already known,
+The value of a policy tree is linear in the state: ``state @ alpha``. A backup builds the best tree
+at one state from those already known,
 
     alpha = reward[a] + discount * sum over o of operators[a, o] @ (best alpha after a and o),
 
 and nothing in it asks whether the state is a belief. Rounds alternate between backing up a set of
-points until their values settle, and simulating the plan to find states that it serves badly.
+points until their values converge, and expanding the set: simulating the plan to find the states
+with the largest Bellman residual.
 """
 
 from __future__ import annotations
@@ -16,17 +17,18 @@ import numpy as np
 from psrlib import _checks
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
-from psrlib.algebra.exact import ExactControlledPSR
+from psrlib.errors import NotConvergedError
 from psrlib.models.controlled import ControlledModel
-from psrlib.planning._tracker import Tracker
-from psrlib.planning.plan import Plan, explored, horizon
+from psrlib.models.psr import PSR
+from psrlib.planning.plan import Plan, draw, explored, horizon
 
-WALKS, WALK_WEIGHT, EXPLORE = 48, 0.02, 0.25
+# A round simulates this many ε-greedy rollouts, until the discount has fallen to the last weight.
+ROLLOUTS, EPSILON, LAST_WEIGHT = 48, 0.25, 0.02
 NEW_POINTS = 60
 LARGEST_DISCOUNT = 0.999
 
 
-class PlanningError(RuntimeError):
+class PlanningError(NotConvergedError):
     """Value iteration did not converge. If it only ran out of rounds, `plan` is the best so far."""
 
     plan: Plan | None = None
@@ -71,8 +73,8 @@ def solve(
 
     Examples
     --------
-    >>> from psrlib import PSR, processes
-    >>> round(solve(PSR.from_model(processes.tiger())).value(), 3)
+    >>> from psrlib import PSR, planning, processes
+    >>> round(planning.solve(PSR.from_model(processes.tiger())).value(), 3)
     19.371
     """
     model = _with_reward(model)
@@ -84,19 +86,19 @@ def solve(
     max_rounds = _checks.whole_number(max_rounds, "max_rounds", 1)
     generator, solver = _checks.generator(rng), _Solver(model, discount)
 
-    points = solver.tracker.start(1)
+    points = model.source.initial[None]
     for round_ in progress(range(max_rounds + 1), "Planning"):
-        met, visits = solver.simulate(EXPLORE if round_ else 1.0, generator)
-        gains = visits * solver.gains(met)
+        met, visits = solver.simulate(EPSILON if round_ else 1.0, generator)
+        gains = visits * solver.residuals(met)
         left, wanted = gains.sum(), tol * solver.spread
         if round_ and left <= wanted:
-            solver.settle(points, 1e-4 * wanted)
+            solver.converge(points, 1e-4 * wanted)
             return solver.plan()
         # The first round has no plan to judge states by, so it takes the most visited.
         worst = np.argsort(-(gains if round_ else visits), kind="stable")[:NEW_POINTS]
         points = np.vstack([points, met[worst]])
         # While much is left to gain elsewhere, these points need not be exact.
-        solver.settle(points, 0.3 * max(min(left, solver.spread), wanted))
+        solver.converge(points, 0.3 * max(min(left, solver.spread), wanted))
     error = PlanningError(
         f"the plan was still improving after {max_rounds} rounds, having reached a tol of "
         f"{left / solver.spread:.2g}. Raise max_rounds or tol, or use the unfinished error.plan"
@@ -106,23 +108,20 @@ def solve(
 
 
 def _with_reward(model: ControlledModel) -> ControlledModel:
-    if not isinstance(model, ControlledModel):
-        raise TypeError(f"model must be a POMDP or a controlled PSR, not {type(model).__name__}")
-    if model.reward is not None:
+    if ControlledModel.checked(model).reward is not None:
         return model
-    if isinstance(model, ExactControlledPSR) and model.source.reward is not None:
-        return ExactControlledPSR(model.source, keep_reward=True)
+    if model.source.reward is not None:
+        return PSR.from_model(model, keep_reward=True)
     raise ValueError("model has no reward to plan for. To learn one, fit to data with rewards")
 
 
 class _Solver:
-    """The α-vectors so far, and the steps that improve them."""
+    """The α-vectors so far, and the steps that improve them. A point is a state of the source."""
 
     def __init__(self, model: ControlledModel, discount: float) -> None:
         assert model.reward is not None
         self._model, self._reward, self._discount = model, model.reward, discount
-        self.tracker = Tracker(model)
-        # Start from the values of repeating one action for ever.
+        # Start from the values of the blind policies, which repeat one action for ever.
         repeat = np.eye(model.dimension) - discount * model.operators.sum(axis=1)
         self._vectors: Floats = np.linalg.solve(repeat, self._reward[..., None])[..., 0]
         self._actions = np.arange(model.n_actions)
@@ -137,31 +136,36 @@ class _Solver:
         return Plan(self._model, self._vectors, self._actions, self._discount)
 
     def simulate(self, explore: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Return the distinct rows that the plan meets, and the discounted visits to each."""
-        plan, rows, met = self.plan(), self.tracker.start(WALKS), []
-        for _ in range(horizon(self._discount, WALK_WEIGHT)):
+        """Return the distinct points that the plan meets, and the discounted visits to each."""
+        plan, source, met = self.plan(), self._model.source, []
+        rows = np.tile(source.initial, (ROLLOUTS, 1))
+        for _ in range(horizon(self._discount, LAST_WEIGHT)):
             met.append(rows)
-            planned = plan.actions_at(self.tracker.states(rows))
+            planned = plan.actions_at(self._model.from_source(rows))
             actions = explored(planned, self._model.n_actions, explore, rng)
-            rows = self.tracker.step(rows, actions, self.tracker.observe(rows, actions, rng))
-        rows, weights = np.concatenate(met), np.repeat(self._discount ** np.arange(len(met)), WALKS)
-        rewards = self.tracker.states(rows) @ self._reward.T
+            observations = draw(source.next_symbol(rows)[np.arange(ROLLOUTS), actions], rng)
+            rows = source.step(rows, actions * source.n_observations + observations)
+        rows, weights = (
+            np.concatenate(met),
+            np.repeat(self._discount ** np.arange(len(met)), ROLLOUTS),
+        )
+        rewards = self._model.from_source(rows) @ self._reward.T
         self._least, self._most = min(self._least, rewards.min()), max(self._most, rewards.max())
         _, first, same = np.unique(rows.round(6), axis=0, return_index=True, return_inverse=True)
-        return rows[first], np.bincount(same.ravel(), weights) / WALKS
+        return rows[first], np.bincount(same.ravel(), weights) / ROLLOUTS
 
-    def gains(self, rows: Floats) -> Floats:
-        """Return how much one backup would add to the value of each row."""
+    def residuals(self, rows: Floats) -> Floats:
+        """Return each point's Bellman residual: how much one backup would add to its value."""
         gains = []
         for batch in np.array_split(rows, len(rows) // 256 + 1):
-            states = self.tracker.states(batch)
-            *_, values = self._backup(states, self.tracker.successors(batch))
+            states, successors = self._look_ahead(batch)
+            *_, values = self._backup(states, successors)
             gains.append(values - (states @ self._vectors.T).max(axis=1))
         return np.concatenate(gains).clip(0)
 
-    def settle(self, points: Floats, error: float) -> None:
+    def converge(self, points: Floats, error: float) -> None:
         """Back up all the points until their values are within about `error` of their limit."""
-        states, successors = self.tracker.states(points), self.tracker.successors(points)
+        states, successors = self._look_ahead(points)
         enough = error * (1 - self._discount)
         ceiling = (self._most + self.spread) / (1 - self._discount)
         for _ in range(2 + horizon(self._discount, 1e-100)):
@@ -182,6 +186,11 @@ class _Solver:
             "the values do not settle, because model's operators describe no process. If it was "
             "learned, use more data, a lower rank or a lower discount"
         )
+
+    def _look_ahead(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return the model's state at each point, and after each action and observation."""
+        model = self._model
+        return model.from_source(points), model.from_source(model.source.successors(points))
 
     def _backup(self, states: Floats, successors: Floats) -> tuple[Floats, Integers, Floats]:
         """Return the best new vector at each state, its first action, and its value there."""

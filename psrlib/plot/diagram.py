@@ -61,8 +61,7 @@ def machine(
         An (x, y) for each state, with neighbours about 1 apart. By default, the states go around a
         ring, in the order that crosses the fewest edges.
     """
-    if not isinstance(model, HMM):
-        raise TypeError(f"model must be an HMM to have a diagram, not {type(model).__name__}")
+    model = HMM.checked(model).pruned()
     n = model.n_states
     if n > len(ascii_uppercase):
         raise ValueError(

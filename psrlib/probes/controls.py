@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Seed
 from psrlib._sequences import Data
-from psrlib.models.base import OperatorModel
+from psrlib.models.uncontrolled import OperatorModel
 from psrlib.probes.prefixes import as_table, next_symbol, per_prefix, prefix_ids
 from psrlib.probes.regression import score
 

@@ -8,18 +8,13 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._sequences import Data, Sequences
-from psrlib.models.base import ImpossibleWordError, OperatorModel
-
-
-def _rows(data: Data, n_symbols: int | None, name: str) -> Sequences:
-    # Elsewhere one column might be one sequence. Here each row is always a sequence.
-    column = getattr(data, "shape", ())[1:] == (1,)
-    return Sequences(list(np.asarray(data)) if column else data, n_symbols, name=name)
+from psrlib.errors import ImpossibleWordError
+from psrlib.models.uncontrolled import OperatorModel
 
 
 def as_table(data: Data, n_symbols: int | None = None, name: str = "sequences") -> Integers:
     """Return sequences of one length as the rows of an array."""
-    checked = _rows(data, n_symbols, name)
+    checked = Sequences(data, n_symbols, name=name, allow_column=True)
     shortest, longest = checked.lengths.min(), checked.lengths.max()
     if shortest != longest:
         raise ValueError(
@@ -64,22 +59,12 @@ def states(model: OperatorModel, sequences: Data) -> Floats:
     array([[[0.5, 0.5],
             [1. , 0. ]]])
     """
-    if not isinstance(model, OperatorModel):
-        raise TypeError(f"model must be an HMM or a PSR, not {type(model).__name__}")
-    table = as_table(sequences, model.n_symbols)
-    n, length = table.shape
-    # The rows are read as one stream, with a fresh start between each and the next.
-    stream = np.empty((n * (length + 1), model.dimension))
-    scan = model._scan(_rows(table, model.n_symbols, "sequences"), stream[:-1])
-    if scan.failed_at >= 0:
-        i, t = divmod(scan.failed_at, length + 1)
-        error = ImpossibleWordError(
-            f"sequences[{i}][{t}] is impossible: the model gives the symbol {table[i, t]} "
-            "probability 0 there"
-        )
-        error.position = t
-        raise error
-    return stream.reshape(n, length + 1, -1)[:, :-1]
+    table = as_table(sequences, OperatorModel.checked(model).n_symbols)
+    try:
+        return model.filter(list(table)).reshape(len(table), -1, model.dimension)[:, 1:]
+    except ImpossibleWordError as error:
+        name = "sequences" if len(table) > 1 else "sequences[0]"
+        raise ImpossibleWordError(str(error).replace("symbols", name, 1), error.position) from None
 
 
 def next_symbol(model: OperatorModel, sequences: Data) -> Floats:
@@ -90,5 +75,5 @@ def next_symbol(model: OperatorModel, sequences: Data) -> Floats:
     array([[[0.5, 0.5],
             [0. , 1. ]]])
     """
-    after = states(model, sequences)
-    return model._next_symbol(after)
+    source = OperatorModel.checked(model).source
+    return source.next_symbol(states(source, sequences))

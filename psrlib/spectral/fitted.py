@@ -13,7 +13,7 @@ throw the state far from any that the process visits. Three rules make that harm
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -106,14 +106,22 @@ class FittedPSR(PSR):
         clipped, resets, negative = tally.tolist()
         return Corrections(sequences.total, int(clipped), int(resets), negative / sequences.total)
 
+    def as_linear(self) -> NoReturn:
+        raise ValueError(
+            "model comes from PSR.fit or ControlledPSR.fit, so it corrects its forecasts as it "
+            "goes, and its operators alone may describe no process. Judge it by its loss on "
+            "held-out data, or use a model from HMM.fit or cm.infer. To try the uncorrected "
+            "operators, pass PSR(model.operators, model.initial, model.final), or a ControlledPSR"
+        )
+
     def _scan(
         self, sequences: Sequences, states: Floats | None = None, tally: Floats | None = None
     ) -> Scan:
         kernel = partial(run, self._guarded, np.empty(0), np.zeros(3) if tally is None else tally)
-        return scan_batches(kernel, self._initial, sequences.stream(), states)
+        return scan_batches(kernel, self.initial, sequences.stream(), states)
 
     def _next_symbol(self, states: Floats) -> Floats:
-        weights = np.maximum(states @ self._emission, 0) + self._guarded.floor
+        weights = np.maximum(states @ self.emission, 0) + self._guarded.floor
         return weights / weights.sum(axis=-1, keepdims=True)
 
     def _successors(self, states: Floats) -> Floats:
@@ -121,10 +129,13 @@ class FittedPSR(PSR):
         _step_each(self._guarded, ahead)
         return ahead
 
+    def _step(self, states: Floats, symbols: Integers) -> Floats:
+        return self._successors(states)[np.arange(len(states)), symbols]
+
     def _draw(self, rows: int, n: int, rng: np.random.Generator) -> Integers:
         symbols = np.full((rows, n + 1), -1)
         symbols[:, 0] = self.n_symbols
-        state, nowhere = self._initial.copy(), np.empty((0, self.rank))
+        state, nowhere = self.initial.copy(), np.empty((0, self.rank))
         run(self._guarded, rng.random(symbols.size), np.zeros(3), state, symbols.ravel(), nowhere)
         return symbols[:, 1:].copy()
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, issparse
 
 from psrlib import _checks
 from psrlib._checks import Floats
-from psrlib.markov import MAX_ENTRIES
+from psrlib._long_run import MAX_ENTRIES
 
 
 def discount(gamma: float) -> float:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
 from psrlib._progress import progress
+from psrlib.errors import NotConvergedError
 from psrlib.sr import _arguments
 from psrlib.sr.closed_form import successor_features
 from psrlib.sr.mdp import MDP
@@ -91,7 +92,7 @@ def value_iteration(
     """Solve a task by repeating ``V[s] = max_a (reward[s, a] + gamma * E[V[next state]])``.
 
     No value is wrong by more than `tol` times the largest. If `max_iter` sweeps cannot ensure
-    that, a `RuntimeError` says so.
+    that, a `NotConvergedError` says so.
 
     >>> best = value_iteration(MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]]), [0, 1], gamma=0.5)
     >>> best.values.round(6), best.policy
@@ -111,7 +112,7 @@ def value_iteration(
         reached |= values != 0
         if error <= tol * np.abs(values).max() and not spreading:
             return Solution(values, q, greedy(q))
-    raise RuntimeError(
+    raise NotConvergedError(
         f"value iteration did not converge in {max_iter:,} sweeps, and values may be wrong by "
         f"{error:.3g}; raise max_iter or tol, or lower gamma"
     )

@@ -99,22 +99,6 @@ def speeds():
     yield Row(work, duration(seconds(compare)))
 
 
-def beliefs_by_product(model, depth):
-    levels = [model.initial[None]]
-    side_by_side = np.hstack(list(model.operators))
-    for _ in range(depth):
-        ahead = (levels[-1] @ side_by_side).reshape(-1, model.n_states)
-        levels.append(ahead / ahead.sum(axis=1, keepdims=True))
-    return np.concatenate(levels)
-
-
-def mixed_states():
-    ours = partial(cm.mixed_states, processes.mess3(), 12)
-    theirs = partial(beliefs_by_product, processes.mess3(), 12)
-    assert len(ours()) == len(theirs()) == 797_161
-    yield race("Mess3's 797,161 mixed states", ours, "batched numpy product", theirs, 1)
-
-
 def rows():
-    for part in (named_processes, random_processes, endless_processes, files, speeds, mixed_states):
+    for part in (named_processes, random_processes, endless_processes, files, speeds):
         yield from part()

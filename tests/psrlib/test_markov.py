@@ -85,6 +85,29 @@ def test_bad_chains(form, chain, message):
         markov.stationary(form(np.array(chain)))
 
 
+def shift_register(bits, rng):
+    """Each state is the last `bits` tosses of a coin that shows 1 with probability 0.3."""
+    states = np.arange(2**bits)
+    name = rng.permutation(states)
+    edges = name[np.repeat(states, 2)], name[np.arange(2 ** (bits + 1)) % 2**bits]
+    ones = np.bitwise_count(states).astype(int)
+    pi = (0.3**ones * 0.7 ** (bits - ones))[name.argsort()]
+    return sparse.csr_array((np.tile([0.7, 0.3], 2**bits), edges)), pi
+
+
+@pytest.mark.parametrize("bits", [8, 11, 16], ids=["elimination", "return times", "iteration"])
+def test_a_widely_linked_chain(bits):
+    chain, pi = shift_register(bits, np.random.default_rng(0))
+    np.testing.assert_allclose(markov.stationary(chain), pi, rtol=1e-10)
+
+
+def test_two_halves_that_seldom_meet_are_weighed_rightly():
+    half, pi = shift_register(10, np.random.default_rng(0))
+    meet = sparse.kron([[0, 1e-13], [3e-13, 0]], half)
+    chain = sparse.kron(np.diag([1 - 1e-13, 1 - 3e-13]), half) + meet
+    np.testing.assert_allclose(markov.stationary(chain), np.kron([0.75, 0.25], pi), rtol=1e-9)
+
+
 def test_bad_start():
     with pytest.raises(ValueError, match="start is 2, but states must be in the range 0 to 1"):
         markov.sample_path(np.eye(2), 3, start=2)

@@ -13,6 +13,7 @@ def as_counter(table):
 
 @given(st.lists(st.lists(st.integers(0, 2), max_size=12), max_size=6), st.integers(1, 4))
 def test_counts_match_a_counter(data, length):
+    data = list(map(np.array, data))  # nested lists of one symbol each would be a column
     data = [[2], *data]
     windows = [tuple(x[t : t + length]) for x in data for t in range(len(x) - length + 1)]
     assert as_counter(words.count(data, length)) == Counter(windows)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from psrlib import _checks
+from psrlib import _checks, _long_run
 from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
-from psrlib.cm._causal_states import is_unifilar
 from psrlib.cm._information import entropy
-from psrlib.cm._unifilar import Machine
+from psrlib.cm._unifilar import stationary_machine
 from psrlib.cm.inference._counting import Sample, evidence, readings
 from psrlib.cm.inference.enumeration import topologies
 from psrlib.models.hmm import HMM
@@ -62,7 +62,7 @@ class Posterior:
         table = self.topologies[index]
         counts, log_weights = _read(table, self._sample)
         means = _normalised(counts + (table >= 0))
-        return Machine(np.tensordot(softmax(log_weights), means, 1), table).to_hmm()
+        return stationary_machine(np.tensordot(softmax(log_weights), means, 1), table)
 
     def sample(self, measure: str, n: int = 4000, rng: Seed = None) -> Floats:
         """Draw `n` values of ``"entropy_rate"`` or ``"statistical_complexity"``, in bits.
@@ -153,15 +153,14 @@ def compare_topologies(
 
 
 def _table(candidate: HMM | ArrayLike, name: str) -> Integers:
-    if isinstance(candidate, HMM):
-        if not is_unifilar(candidate):
-            raise ValueError(f"{name} is not unifilar")
-        candidate = Machine.from_operators(candidate.operators).successor
-    values = _checks.finite_array(candidate, name, 2)
+    if (next_state := getattr(candidate, "next_state", candidate)) is None:
+        raise ValueError(f"{name} is not unifilar")
+    values = _checks.finite_array(cast(ArrayLike, next_state), name, 2)
     if not np.isin(values, np.arange(-1, len(values))).all():
         raise ValueError(f"{name} must hold states from 0 to {len(values) - 1}, or -1 for no edge")
-    table, edges = values.astype(np.int64), (values >= 0).astype(float)
-    if not edges.any(axis=1).all() or len(Machine(edges, table).recurrent) < len(table):
+    table = values.astype(np.int64)
+    graph = (table[:, :, None] == np.arange(len(table))).any(axis=1)
+    if not graph.any() or len(_long_run.closed_classes(graph)[0]) < len(table):
         raise ValueError(f"{name} is not strongly connected: every state must lead to every other")
     return table
 
@@ -175,10 +174,10 @@ def _read(table: Integers, sample: Sample) -> tuple[Floats, Floats]:
 
 
 def _stationary(table: Integers, emissions: Floats) -> Floats:
-    """Solve pi (I - T + 1) = 1 for many machines of one topology at once."""
+    """Return the stationary distribution of each of many machines of one topology."""
     m = len(table)
-    transitions = np.einsum("nsx,sxt->nts", emissions, table[:, :, None] == np.arange(m))
-    return np.linalg.solve(np.eye(m) - transitions + 1, np.ones(m)).clip(0)
+    transitions = np.einsum("nsx,sxt->nst", emissions, table[:, :, None] == np.arange(m))
+    return np.array([_long_run.by_elimination(p.ravel(), m, m - 1, m) for p in transitions])
 
 
 def _normalised(weights: Floats) -> Floats:

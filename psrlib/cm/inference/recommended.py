@@ -11,7 +11,7 @@ from psrlib import _checks, em
 from psrlib._checks import Integers, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
-from psrlib.cm._unifilar import Machine
+from psrlib.cm._unifilar import minimised
 from psrlib.cm.inference._climbing import Summit, climb
 from psrlib.cm.inference._counting import Sample
 from psrlib.cm.inference._merging import MAX_STATES, Merger
@@ -68,7 +68,7 @@ def infer(data: Data, rng: Seed = None) -> InferredMachine:
         if evidence.judge()[0] == "supported":
             break
     table, order = renumbered(summit.best.table, int(summit.best.counts.sum(axis=1).argmax()))
-    machine = Machine(summit.best.emission[order], table).minimised().to_hmm()
+    machine = minimised(summit.best.emission[order], table)
     if evidence.judge()[0] == "supported":
         evidence = evidence._replace(lower_rank=_lower_rank(machine, evidence, sample))
     return InferredMachine(machine, evidence)

@@ -14,7 +14,7 @@ from psrlib import _checks, words
 from psrlib._checks import Integers
 from psrlib._compiled import compiled
 from psrlib._sequences import Data, Sequences
-from psrlib.cm._unifilar import Machine
+from psrlib.cm._unifilar import minimised
 from psrlib.models.hmm import HMM
 
 # The machine is returned as dense matrices.
@@ -191,4 +191,4 @@ def _machine(state: Integers, extended: Integers, follows: Integers) -> HMM:
     successor[state[history], symbol] = target[history, symbol]
     np.add.at(counts, state[state >= 0], follows[state >= 0])
     counts[successor < 0] = 0
-    return Machine(counts / counts.sum(axis=1, keepdims=True), successor).minimised().to_hmm()
+    return minimised(counts / counts.sum(axis=1, keepdims=True), successor)

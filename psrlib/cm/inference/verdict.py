@@ -6,7 +6,6 @@ import math
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias
 
-from psrlib.models import _display
 from psrlib.models.hmm import HMM
 
 Verdict: TypeAlias = Literal["supported", "tentative", "rejected"]
@@ -113,6 +112,5 @@ class InferredMachine(HMM):
         )
 
     def _repr_html_(self) -> str:
-        table = _display.table(super().__repr__(), self.operators, self.initial, self.final)
         verdict, evidence = (escape(line.strip()) for line in repr(self).splitlines()[1:])
-        return f"<p><strong>{verdict}</strong><br>{evidence}</p>{table}"
+        return f"<p><strong>{verdict}</strong><br>{evidence}</p>{super()._repr_html_()}"

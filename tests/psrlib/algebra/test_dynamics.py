@@ -8,7 +8,7 @@ from psrlib import PSR, processes, system_dynamics
 def test_entries_are_predictions_and_the_rank_is_the_published_one(name, rank):
     model = getattr(processes, name)()
     length = 2 if name == "tiger" else 4
-    matrix, histories, tests = system_dynamics(PSR.from_model(model), length, length)
+    matrix, histories, tests = system_dynamics(PSR.from_model(model).as_linear(), length, length)
     assert np.linalg.matrix_rank(matrix) == rank
     assert matrix[-1] == pytest.approx([model.probability(t, histories[-1]) for t in tests])
     joint = system_dynamics(model, histories, tests, joint=True).matrix

@@ -39,8 +39,8 @@ def test_small_differences_count_unless_tolerated():
 
 def test_models_with_actions():
     tiger = processes.tiger()
-    assert same_process(tiger, PSR.from_model(tiger))
+    assert same_process(tiger, PSR.from_model(tiger).as_linear())
     assert same_process(tiger, processes.tiger(0.15))
     assert [a for a, _ in distinguishing_word(tiger, processes.tiger(0.8))] == [0, 0]
-    with pytest.raises(ValueError, match="3 actions with 2 observations and second has 2 symbols"):
+    with pytest.raises(ValueError, match=r"n_actions=3.* second is HMM.* must have the same"):
         same_process(tiger, processes.coin())

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psrlib import HMM, POMDP, PSR, ControlledPSR, ImpossibleWordError, processes, words
+from psrlib import HMM, POMDP, PSR, ControlledPSR, ImpossibleWordError, probes, processes, words
 
 RANKS = {
     "coin": 1,
@@ -34,18 +34,20 @@ def test_the_state_is_the_core_tests_predictions(name, rank):
     assert psr.rank == len(psr.core_tests) == rank
     history = tuple(model.sample(7, rng=0))
     expected = [product(model, history + q) / product(model, history) for q in psr.core_tests]
-    assert psr.filter(history)[-1] == pytest.approx(expected)
-    assert [psr.probability(q, history) for q in psr.core_tests] == pytest.approx(expected)
+    for form in psr, psr.as_linear():
+        assert form.filter(history)[-1] == pytest.approx(expected)
+        assert [form.probability(q, history) for q in psr.core_tests] == pytest.approx(expected)
+    assert model.filter(history)[-1] @ psr.outcomes == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", [*RANKS, "tiger", "float_reset"])
 def test_the_operators_alone_track_the_belief_for_a_million_symbols(name):
     model = getattr(processes, name)()
     psr = PSR.from_model(model)
-    model, psr = getattr(model, "process", model), getattr(psr, "process", psr)
+    model, psr = model.process, psr.process
     data = model.sample(10**6, rng=0)
     expected = model.filter(data) @ (model.operators @ model.final).T
-    for candidate in (psr, PSR(psr.operators, psr.initial, psr.final)):
+    for candidate in (psr, psr.as_linear()):
         found = candidate.filter(data) @ (psr.operators @ psr.final).T
         assert np.abs(found - expected).max() < 1e-9
 
@@ -96,7 +98,9 @@ def test_evidence_too_strong_for_a_prediction_to_hold_can_be_undone():
 
 
 def test_a_rare_symbol_is_not_taken_for_an_impossible_one():
-    assert PSR.from_model(processes.coin(1e-14)).probability([1]) / 1e-14 == pytest.approx(1)
+    psr = PSR.from_model(processes.coin(1e-14))
+    assert psr.probability([1]) / 1e-14 == pytest.approx(1)
+    assert probes.next_symbol(psr, [[0]])[0, 0, 1] / 1e-14 == pytest.approx(1)
 
 
 def test_unreachable_and_duplicate_states_do_not_count():
@@ -104,11 +108,6 @@ def test_unreachable_and_duplicate_states_do_not_count():
     operators[:, :4, :4] = np.kron(processes.even().operators, np.full((2, 2), 0.5))
     operators[0, 4, 4] = 1
     assert PSR.from_model(HMM(operators, [1, 0, 0, 0, 0])).rank == 2
-
-
-def test_a_fitted_model_keeps_its_predictions():
-    fitted = PSR.fit(processes.even().sample(5000, rng=0))
-    assert PSR.from_model(fitted).predict([0, 1, 0]) == pytest.approx(fitted.predict([0, 1, 0]))
 
 
 def test_the_clock_has_its_closed_form_and_is_stationary():

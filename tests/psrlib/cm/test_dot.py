@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from psrlib import cm, processes
+from psrlib import HMM, cm, processes
 
 
 def test_probabilities_read_back_exactly():
@@ -11,6 +11,10 @@ def test_probabilities_read_back_exactly():
     for i, j, x, p in re.findall(r'(\d) -> (\d) \[label="(\d) \| (.*)"', cm.to_dot(model)):
         operators[int(x), int(i), int(j)] = float(p)
     assert (operators == model.operators).all()
+
+
+def test_the_edges_that_em_drove_to_zero_are_left_out():
+    assert cm.to_dot(HMM.fit(processes.even().sample(5000, rng=0), 2, rng=0)).count("->") == 3
 
 
 def test_labels_stay_text():

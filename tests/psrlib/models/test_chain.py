@@ -24,11 +24,11 @@ def witten_bell(tapes, context):
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(TAPES, min_size=1, max_size=3), TAPES, st.integers(0, 5))
 def test_forecasts_follow_the_formula(tapes, new, order):
-    chain = MarkovChain.from_data(tapes, order, n_symbols=3)
+    chain = MarkovChain.from_data(list(map(np.array, tapes)), order, n_symbols=3)
     forecasts = [witten_bell(tapes, new[max(0, t - order) : t]) for t in range(len(new))]
     assert chain.predict(new[:-1]) == pytest.approx(forecasts[-1])
     expected = sum(np.log(p[x]) for p, x in zip(forecasts, new, strict=True))
-    assert chain.log_likelihood([new, new]) == pytest.approx(2 * expected)
+    assert chain.log_likelihood([np.array(new)] * 2) == pytest.approx(2 * expected)
 
 
 def test_it_is_the_hmm_of_its_operators():
@@ -48,13 +48,15 @@ def test_measures_of_a_fitted_chain():
     assert cm.excess_entropy(chain) == pytest.approx(0.251629, abs=0.005)
 
 
-def test_a_large_chain_needs_no_dense_operators():
-    tape = processes.coin().sample(100_000, rng=0)
-    chain = MarkovChain.from_data(tape, 14)
-    assert chain.log_likelihood(tape) > -len(tape) * np.log(2)
-    assert "order=14" in chain._repr_html_()
-    with pytest.raises(ValueError, match="too large to write as operators"):
-        cm.entropy_rate(chain)
+def test_fit_is_the_chains_own():
+    chain = MarkovChain.fit([0, 1, 1, 0, 1], 2)
+    assert chain.order == 2
+    assert np.array_equal(chain.operators, MarkovChain.from_data([0, 1, 1, 0, 1], 2).operators)
+
+
+def test_the_constructor_checks_its_table():
+    with pytest.raises(ValueError, match=r"emission\[0, :\] sums to 7"):
+        MarkovChain(1, np.array([[3, 4]]), np.array([[0, 0]]))
 
 
 @pytest.mark.parametrize("order", [-1, 1.5, 65])

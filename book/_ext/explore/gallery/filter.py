@@ -27,11 +27,13 @@ def spell(word: np.ndarray | tuple[int, ...]) -> str:
 def draw(n: int, noise: float) -> Frame:
     hmm, tape = misread(noise)
     psr, history = PSR.from_model(hmm), tape[:n]
+    # The reduced operators alone: `psr` itself would only repeat the belief's filter.
+    predictive = psr.as_linear()
     places = range(3)
     states = Axis(-0.6, 2.6, "hidden state", dict(enumerate("ABC")))
     tests = Axis(-0.6, 2.6, "core test", dict(enumerate(map(spell, psr.core_tests))))
     belief = Mark("bars", places, hmm.filter(history)[-1])
-    predictions = Mark("bars", places, psr.filter(history)[-1], "vermilion")
+    predictions = Mark("bars", places, predictive.filter(history)[-1], "vermilion")
     return Frame(
         [
             Panel(
@@ -44,7 +46,7 @@ def draw(n: int, noise: float) -> Frame:
         ],
         f"After {spell(history) or 'no symbols'}, a 1 comes next with probability "
         f"{hmm.predict(history)[1]:.3f} by the belief, and "
-        f"{abs(psr.predict(history)[1]):.3f} by the predictive state.",
+        f"{predictive.predict(history)[1]:.3f} by the predictive state.",
     )
 
 

@@ -35,12 +35,13 @@ class Kernel:
     """Marks answers under the course seed `seed`.
 
     An answer is stopped after `patience` times the processor time that the reference takes, or
-    `patience` tenths of a second if that is more.
+    `patience` tenths of a second if that is more. The statements `imports` are run beforehand, off
+    the clock.
     """
 
-    def __init__(self, assignment, seed="", patience=5):
+    def __init__(self, assignment, seed="", patience=5, imports=""):
         self.seed = seed
-        self._orders = assignment.path, patience
+        self._orders = assignment.path, patience, imports
         self._folder = tempfile.TemporaryDirectory()
         assignment.copy_files(Path(self._folder.name))
         self._pool = None
@@ -143,12 +144,13 @@ def _stop(*_):
     raise _TooSlow
 
 
-def _start(folder, path, patience):
+def _start(folder, path, patience, imports):
     global _notebook
     os.chdir(folder)
     os.environ["MPLBACKEND"] = "agg"
     signal.signal(signal.SIGPROF, _stop)
     _limit(resource.RLIMIT_CORE, 0)
+    exec(imports, {})
     _notebook = _Notebook(path, patience)
 
 

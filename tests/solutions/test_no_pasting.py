@@ -51,7 +51,9 @@ def pastes(cells, task, n_arguments):
 def earning(assignment, pages):
     """(task, page, function) for each paste that earns points. `pages` holds lists of code."""
     found = []
-    with closing(Kernel(assignment)) as kernel:
+    statements = (s for cells in pages.values() for cell in cells for s in split(cell))
+    imports = "\n".join(s.fingerprint for s in statements if s.imports)
+    with closing(Kernel(assignment, imports=imports)) as kernel:
         for cell in assignment.with_role(Role.ANSWER):
             task = cell.grade_id
             (reference,) = (function(s) for s in cell.statements if task in s.binds)

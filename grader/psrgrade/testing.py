@@ -12,9 +12,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psrgrade.process import plain
-from psrgrade.run.conditions import forbidding, replacing
+from psrgrade.run import kept
+from psrgrade.run.conditions import forbidding, replacing, restoring
+from psrgrade.run.kept import keep
 from psrgrade.run.remote import RemoteFunction, StudentStoppedError
 from psrgrade.settings import SEED_VARIABLE
+
+__all__ = [
+    "as_numbers",
+    "call_given",
+    "expect_close",
+    "hidden_rng",
+    "keep",
+    "reference",
+    "run_tests",
+]
 
 _references: dict[str, Callable] = {}
 _passed: set[str] = set()
@@ -30,7 +42,7 @@ def reference(name: str) -> Callable[[Callable], Callable]:
     """Declare, among the hidden tests, a right version of the answer `name`.
 
     It stands in for the student's version while later answers are tested, so that a mistake
-    costs its points only once.
+    costs its points only once. If it is written with JAX, they may compile and differentiate it.
     """
 
     def register(function: Callable) -> Callable:
@@ -40,8 +52,12 @@ def reference(name: str) -> Callable[[Callable], Callable]:
     return register
 
 
-def run_tests(tests: Callable[[], None], name: str, forbid: Sequence[str] = ()) -> None:
+def run_tests(
+    tests: Callable[[], None], name: str, forbid: Sequence[str] = (), restore: Sequence[str] = ()
+) -> None:
     """Run `tests` of the answer `name`, which may call no function of the modules in `forbid`.
+
+    While the answer runs, the given names in `restore` have the values that `keep` kept.
 
     References stand in for the earlier answers that failed. If the tests fail, they are tried
     with all the earlier references, and then with none, since an answer may rely on a quirk of
@@ -52,8 +68,9 @@ def run_tests(tests: Callable[[], None], name: str, forbid: Sequence[str] = ()) 
     _passed.discard(name)
     failures: list[BaseException] = []
     for names in dict.fromkeys(map(tuple, [failed, earlier, []])):
+        stand_ins = {key: _references[key] for key in names}
         try:
-            with _conditions(tests.__globals__, name, forbid, {n: _references[n] for n in names}):
+            with _conditions(tests.__globals__, name, forbid, restore, stand_ins):
                 tests()
         except Exception as failure:
             failures.append(failure)
@@ -67,21 +84,38 @@ def run_tests(tests: Callable[[], None], name: str, forbid: Sequence[str] = ()) 
     raise failures[0]
 
 
+def call_given(answer: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Call the given function `name`, which `keep` kept, where the `answer` under test lives.
+
+    It can do with the answer what plain data cannot, such as compile it or pass it a function.
+    What it returns comes from the student's process, so the test must check it.
+    """
+    return answer.call_given(name, *args, **kwargs)
+
+
 @contextmanager
 def _conditions(
-    namespace: dict[str, Any], name: str, forbid: Sequence[str], stand_ins: Mapping[str, Callable]
+    namespace: dict[str, Any],
+    name: str,
+    forbid: Sequence[str],
+    restore: Sequence[str],
+    stand_ins: Mapping[str, Callable],
 ) -> Iterator[None]:
     _require(name in namespace, f"{name} is not defined. Run the cell that defines it.")
     answer = namespace[name]
     if isinstance(answer, RemoteFunction):
-        answer.forbid, answer.stand_ins = forbid, stand_ins
+        answer.forbid, answer.restore, answer.stand_ins = forbid, restore, stand_ins
         yield
         return
 
-    def watched(*args: Any, **kwargs: Any) -> Any:
-        with replacing(namespace, {**stand_ins, name: answer}), forbidding(forbid):
-            return plain.decode(plain.encode(answer(*args, **kwargs)))
+    def call(given: str, /, *args: Any, **kwargs: Any) -> Any:
+        with replacing(namespace, {**stand_ins, name: answer}), restoring(namespace, restore, {}):
+            function = kept.given(given) if given else answer
+            with forbidding(forbid):
+                return plain.decode(plain.encode(function(*args, **kwargs)))
 
+    watched: Any = partial(call, "")
+    watched.__name__, watched.call_given = name, call
     with replacing(namespace, {name: watched} if callable(answer) else {}):
         yield
 

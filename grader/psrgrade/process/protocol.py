@@ -99,20 +99,31 @@ class Get(Message):
 
 @dataclass(frozen=True)
 class Call(Message):
-    """`arguments` is (args, kwargs). Calls of the `stand_ins` come back as `CallStandIn`."""
+    """`arguments` is (args, kwargs). Calls of the `stand_ins` come back as `CallStandIn`.
+
+    `given` names a kept function to call in the answer's place, if any. `restore` names kept
+    values that the answer is to see. `digests` says which copy of each is the instructor's.
+    """
 
     name: str
     arguments: tuple[Any, ...]
     forbid: list[str]
     stand_ins: list[str]
+    given: str
+    restore: list[str]
+    digests: dict[str, str]
 
 
 @dataclass(frozen=True)
 class CallStandIn(Message):
-    """From a running answer to the examiner: compute what an earlier answer should return."""
+    """From a running answer to the examiner: compute what an earlier answer should return.
+
+    With a `cotangent`, compute the gradient of its product with that result instead.
+    """
 
     name: str
     arguments: tuple[Any, ...]
+    cotangent: Any = None
 
 
 # Their replies.

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
+from psrgrade.run import kept
+
 
 @contextmanager
 def forbidding(modules: Sequence[str]) -> Iterator[None]:
@@ -42,6 +44,15 @@ def forbidding(modules: Sequence[str]) -> Iterator[None]:
         for module in modules:
             if any(f"{name}.".startswith(f"{module}.") for name in seen):
                 raise AssertionError(f"The answer calls {module}. Write this function yourself.")
+
+
+@contextmanager
+def restoring(
+    namespace: dict[str, Any], names: Sequence[str], digests: Mapping[str, str]
+) -> Iterator[None]:
+    """Give `names` their kept values for the length of the block."""
+    with replacing(namespace, {name: kept.given(name, digests.get(name)) for name in names}):
+        yield
 
 
 @contextmanager

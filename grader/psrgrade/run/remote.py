@@ -7,6 +7,7 @@ import numpy as np
 
 from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import Call, CallStandIn, Message, Missing, Raised, Stopped, Value
+from psrgrade.run import kept, tracing
 
 # A test may expect one of these, as in `except ValueError`.
 _CATCHABLE = {
@@ -44,9 +45,17 @@ class RemoteFunction:
         self._channel = channel
         self.forbid: Sequence[str] = ()
         self.stand_ins: Mapping[str, Callable] = {}
+        self.restore: Sequence[str] = ()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        call = Call(self.__name__, (args, kwargs), list(self.forbid), list(self.stand_ins))
+        return self.call_given("", *args, **kwargs)
+
+    def call_given(self, given: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the kept function `given` in the student's process, or the answer if it is empty."""
+        conditions = list(self.forbid), list(self.stand_ins)
+        call = Call(
+            self.__name__, (args, kwargs), *conditions, given, list(self.restore), kept.digests()
+        )
         reply = self._channel.exchange(call)
         while isinstance(reply, CallStandIn):
             reply = self._channel.exchange(self._stand_in(reply))
@@ -58,8 +67,11 @@ class RemoteFunction:
 
     def _stand_in(self, request: CallStandIn) -> Message:
         try:
+            function = self.stand_ins[request.name]
+            if request.cotangent is not None:
+                return Value(tracing.pull_back(function, request.arguments, request.cotangent))
             args, kwargs = request.arguments
-            return Value(self.stand_ins[request.name](*args, **kwargs))
+            return Value(function(*args, **kwargs))
         except Exception:
             return Raised()
 

@@ -7,7 +7,8 @@ is to choose which plain data the tests receive.
 import ast
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -27,9 +28,11 @@ from psrgrade.process.protocol import (
     Value,
 )
 from psrgrade.process.shortage import lacked
-from psrgrade.run.conditions import forbidding, replacing
+from psrgrade.run import kept, tracing
+from psrgrade.run.conditions import forbidding, replacing, restoring
 
 _one_at_a_time = threading.Lock()  # an answer may call a stand-in from several threads
+_answering = threading.Event()  # only then is the examiner listening for such a call
 
 
 def serve(channel: Channel, shell: InteractiveShell) -> None:
@@ -77,16 +80,43 @@ def _call(channel: Channel, namespace: dict[str, Any], function: Callable, reque
     args, kwargs = request.arguments
     before = plain.encode((args, kwargs))
     stand_ins = {name: partial(_stand_in, channel, name) for name in request.stand_ins}
-    with replacing(namespace, stand_ins), forbidding(request.forbid):
-        value = function(*args, **kwargs)
+    with (
+        _examiner_listening(),
+        replacing(namespace, stand_ins),
+        restoring(namespace, request.restore, request.digests),
+    ):
+        if request.given:
+            function = kept.given(request.given, request.digests.get(request.given))
+        with forbidding(request.forbid):
+            value = function(*args, **kwargs)
+        if stand_ins:
+            tracing.finish(value)
     changed = plain.encode((args, kwargs)) != before
     return Value(value, (args, kwargs) if changed else ())
 
 
+@contextmanager
+def _examiner_listening() -> Iterator[None]:
+    """JAX computes in the background, and may call a stand-in after the answer has failed."""
+    _answering.set()
+    try:
+        yield
+    finally:
+        with _one_at_a_time:
+            _answering.clear()
+
+
 def _stand_in(channel: Channel, name: str, /, *args: Any, **kwargs: Any) -> Any:
     """Have the examiner compute what an earlier answer should return."""
+    ask, arguments = partial(_ask, channel, name), (args, kwargs)
+    return tracing.call_traced(ask, arguments) if tracing.is_traced(arguments) else ask(arguments)
+
+
+def _ask(channel: Channel, name: str, arguments: tracing.Arguments, cotangent: Any = None) -> Any:
     with _one_at_a_time:
-        reply = channel.exchange(CallStandIn(name, (args, kwargs)))
+        if not _answering.is_set():
+            raise RuntimeError(f"{name} was called after the answer had returned")
+        reply = channel.exchange(CallStandIn(name, arguments, cotangent))
     if not isinstance(reply, Value):
         raise ValueError(
             f"{name} was called with arguments that it cannot take; check their order and shapes"
@@ -103,6 +133,8 @@ def _describe(error: BaseException) -> Raised:
         text, lines = f"{type(error).__name__}: {error.msg}", [(error.text or "").strip()]
     elif isinstance(error, SystemExit):
         text = "The code called exit()"
+    elif type(error).__module__.startswith("jax"):
+        text = text.partition("\n")[0]  # the rest is long enough to crowd out the student's line
     if lines and lines[-1]:
         text += f" (at `{lines[-1]}`)"
     return Raised(text, tuple(cls.__name__ for cls in type(error).__mro__), lacked(error))

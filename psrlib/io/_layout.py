@@ -7,6 +7,7 @@ from psrlib.io._text import NUMBER, File, fault
 
 Rows = dict[int, tuple[str, ...]]  # by the number of the line; none is empty
 QUOTED = re.compile(r'((?<![^\s,;])"(?:[^"\n]|"")*")')
+LISTED = re.compile(r"""[^])]*[ ,]|.['"]""")
 # Lines may be wrapped text from the first width on, and are not taken for labels above the second.
 WRAPPED, LONGEST_LABEL = 10, 40
 
@@ -57,8 +58,8 @@ def table(path: File, lines: list[str], column: str) -> tuple[Rows, int]:
 def labels(path: File, text: str, recognise: bool) -> str | Rows:
     """Return the rows of tokens, unless told to `recognise` CSV, lines or a run of characters."""
     text = "\n".join(map(str.strip, text.split("\n")))
-    if (whole := text.strip())[:1] + whole[-1:] in ("[]", "()") and re.search("[ ,]", whole):
-        text = text.replace(whole, whole[1:-1].strip(" "))
+    if (whole := text.strip())[:1] + whole[-1:] in ("[]", "()") and LISTED.match(whole):
+        text = text.replace(whole, whole[1:-1].strip(" "))  # a printed list
     if "'" in text:
         text = re.sub(r"(?<![^\s,;])'([^'\n]+)'(?![^\s,;])", r'"\1"', text)
     parts = QUOTED.split(text) if '"' in text else [text]

@@ -5,6 +5,7 @@ Line breaks mean nothing in it, so a file is cut into statements at each keyword
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -73,11 +74,9 @@ class _Reader:
         statements = self._statements()
         head = self._preamble(statements)
         sizes = [self._size(head[kind]) for kind in SETS]
-        if sizes[0] * math.prod(sizes) > MAX_ENTRIES:
-            raise ValueError(
-                f"{self._path} is too large: actions × observations × states² is "
-                f"{sizes[0] * math.prod(sizes):,}, and the limit is {MAX_ENTRIES:,}"
-            )
+        if (entries := sizes[0] * math.prod(sizes)) > MAX_ENTRIES:
+            cause = f"actions × observations × states² is {entries:,}, over {MAX_ENTRIES:,}"
+            raise ValueError(f"{self._path} is too large: {cause}")
         for kind, size in zip(SETS, sizes, strict=True):
             self._names[kind] = self._declared(head[kind], size)
         [discount] = self._numbers(head["discount"], head["discount"].body, 1, fractions=True)
@@ -111,24 +110,19 @@ class _Reader:
                 else:
                     body.append(Token(word, line))
         if stray := statements[0].body:
-            raise self._fault(
-                stray[0], f"{stray[0].text[:40]!r} is not a keyword; a comment starts with #"
-            )
+            cause = f"{stray[0].text[:40]!r} is not a keyword; a comment starts with #"
+            raise self._fault(stray[0], cause)
+        if empty := [statement for statement in statements[1:] if not statement.body]:
+            raise self._fault(empty[0], f"nothing follows {empty[0].keyword}:")
         return statements[1:]
 
     def _preamble(self, statements: list[Statement]) -> dict[str, Statement]:
         head: dict[str, Statement] = {}
-        for statement in statements:
-            if statement.keyword in AXES:
-                continue
+        for statement in (s for s in statements if s.keyword not in AXES):
             key = statement.keyword.split()[0]
             if key in head:
                 raise self._fault(statement, f"{key} was already given at line {head[key].line}")
-            if not statement.body:
-                raise self._fault(statement, f"nothing follows {statement.keyword}:")
-            for before, token in zip(
-                [Token(key, 0), *statement.body], statement.body, strict=False
-            ):
+            for before, token in itertools.pairwise([Token(key, 0), *statement.body]):
                 if token.text == ":":
                     raise self._fault(token, f"{before.text!r} is not a keyword")
             head[key] = statement
@@ -152,11 +146,8 @@ class _Reader:
                 raise self._fault(token, f"{statement.keyword} lists {token.text!r} twice")
             # A number may name only its own place, or a reference to it would be ambiguous.
             if token.text in "*," or (NUMBER.match(token.text) and token.text != str(len(names))):
-                raise self._fault(
-                    token,
-                    f"{token.text!r} cannot be a name; {statement.keyword} takes one whole number, "
-                    "or names that start with a letter and are parted by spaces",
-                )
+                rule = "give one whole number, or names that start with a letter, parted by spaces"
+                raise self._fault(token, f"{token.text!r} cannot be a name; {rule}")
             names[token.text] = len(names)
         return names
 
@@ -182,10 +173,8 @@ class _Reader:
             if fractions and not 0 <= float(token.text) <= 1:
                 raise self._fault(token, f"{token.text} is not between 0 and 1")
         if len(tokens) != count:
-            wanted = f"{count} number{'s' * (count > 1)}"
-            raise self._fault(
-                statement, f"this {statement.keyword}: needs {wanted}, but has {len(tokens)}"
-            )
+            cause = f"needs {count} number{'s' * (count > 1)}, but has {len(tokens)}"
+            raise self._fault(statement, f"this {statement.keyword}: {cause}")
         return np.array([float(token.text) for token in tokens])
 
     def _start(self, statement: Statement | None) -> Floats:
@@ -232,10 +221,7 @@ class _Reader:
 
     def _place(self, statement: Statement) -> tuple[tuple[int | slice, ...], list[Token]]:
         """Split ``a : s 0.1 0.9`` into an index and what is to be written there."""
-        rest = statement.body
-        if not rest:
-            raise self._fault(statement, f"nothing follows {statement.keyword}:")
-        place = []
+        rest, place = statement.body, []
         for kind in AXES[statement.keyword]:
             place.append(self._index(rest[0], kind))
             if len(rest) < 3 or rest[1].text != ":":
@@ -255,9 +241,7 @@ class _Reader:
         if not wrong.any():
             return rows / sums[..., None]
         at = tuple(np.argwhere(wrong)[0])
-        names = [
-            list(self._names[kind])[i] for kind, i in zip(("actions", "states"), at, strict=False)
-        ]
+        names = [list(self._names[AXES[key][axis]])[i] for axis, i in enumerate(at)]
         row = f"{key}: {' : '.join(names)}" if names else key
         if not lines[at]:
             raise ValueError(f"{self._path} gives no probabilities for {row}")

@@ -18,6 +18,7 @@ from psrlib.io._text import NUMBER, File, fault, read_lines
 Format: TypeAlias = Literal["characters", "tokens", "lines", "text", "fasta"]
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+RECORD = re.compile(r"(\s|;.*\n)*(>.*(\n\s*[A-Z])?[A-Z]|@.*\n([A-Z]+\n)+\+)", re.I)  # or FASTQ
 # A number as numpy or a spreadsheet writes one.
 DECIMAL = re.compile(r"[+-]?\d{1,15}(\.\d*([eE][+-]0\d)?)?")
 COMMENT = re.compile(r"^ *#+(?!.* #( |$))( .*[^\W\d_]|[^\W\d_][^,;\t\n]* [^,;\t\n]*$).*", re.M)
@@ -86,14 +87,13 @@ def read_symbols(
         raise ValueError(f"give column for a table or format={format!r}, but not both")
     source = unicodedata.normalize("NFC", "\n".join(read_lines(path)))
     text = COMMENT.sub("", source) if "#" in source else source
-    recorded = re.match(r"(\s|;.*\n)*(>(.*\w| *\n\w\w)|@.*\n([A-Za-z]+\n)+\+)", text)
     records: list[str] = []
     items: str | list[str]
     if format == "text":
         items, ignore_case = " ".join(source.split()), bool(ignore_case)
     elif format == "characters":
         items = "".join(text.split())
-    elif format == "fasta" or (recorded and format is None and column is None):
+    elif format == "fasta" or (format is None and column is None and RECORD.match(text)):
         records, ignore_case = _records(path, text.split("\n")), ignore_case is not False
         items = "".join(records)
     else:

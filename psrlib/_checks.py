@@ -119,6 +119,13 @@ def fraction(value: Any, name: str, *, zero: bool = True, one: bool = True) -> f
     return number
 
 
+def positive(value: Any, name: str) -> float:
+    """Return a finite number above 0."""
+    if (number := float(finite_array(value, name, 0))) <= 0:
+        raise ValueError(f"{name} must be above 0, but is {value}")
+    return number
+
+
 def generator(rng: Seed) -> np.random.Generator:
     """Return the generator that `rng` is or seeds."""
     try:

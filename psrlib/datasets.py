@@ -21,7 +21,8 @@ def old_faithful() -> Integers:
     A. Azzalini and A. W. Bowman (1990), "A look at some data on the Old Faithful geyser", *Applied
     Statistics* 39(3), 357-365.
 
-    >>> np.bincount(old_faithful())
-    array([105, 194])
+    >>> from psrlib import datasets
+    >>> datasets.old_faithful()[:6]
+    array([1, 0, 1, 1, 1, 0])
     """
     return np.array(["SL".index(letter) for letter in _OLD_FAITHFUL])

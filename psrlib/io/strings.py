@@ -7,8 +7,6 @@ import numpy as np
 from psrlib._checks import Integers
 from psrlib.io._text import File, fault, read_lines
 
-SEPARATORS = str.maketrans(",;", "  ")
-
 
 def read_strings(path: File) -> list[Integers]:
     """Return the strings in the PAutomaC or SPiCe file at `path`, each closed by an end symbol.
@@ -25,7 +23,7 @@ def read_strings(path: File) -> list[Integers]:
     """
     rows = []
     for line, text in enumerate(read_lines(path), 1):
-        if fields := text.partition("#")[0].translate(SEPARATORS).split():
+        if fields := text.partition("#")[0].replace(",", " ").replace(";", " ").split():
             try:
                 rows.append((line, np.array(fields, dtype=np.int64)))
             except (ValueError, OverflowError):

@@ -1,4 +1,10 @@
-"""The least loss that a process allows, and how far above it a network is. Both are in nats."""
+"""The least loss that a process allows, and how far above it a network q is. Both are in nats.
+
+    optimal = mean over t of H[X(t+1) | X(1:t)] = (H[X(1:context+1)] - H[X(1)]) / context
+    excess = mean over prefixes h of KL(P(. | h) || q(. | h))
+
+Their sum is the network's expected cross-entropy. Chapter 12.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +18,12 @@ from psrlib.neural.network import Network
 
 
 def optimal_loss(process: OperatorModel, context: int) -> float:
-    """Return the least expected loss of predicting the next symbol after 1, ..., `context` symbols.
+    """Return the least mean loss, in nats, on `process` after 1, 2, ..., `context` symbols.
 
-    That is the mean of H[X(t+1) | X(1:t)] over those t, which by the chain rule is
-    ``(H[X(1:context+1)] - H[X(1)]) / context``. The sum over words is exact, so it is limited to
-    the lengths that `word_probabilities` can tabulate.
+    The sum over words is exact, so it is limited to lengths that `word_probabilities` can tabulate.
 
-    >>> from psrlib import processes
-    >>> round(optimal_loss(processes.coin(), 10), 4)
+    >>> from psrlib import neural, processes
+    >>> round(neural.optimal_loss(processes.coin(), 10), 4)
     0.6931
     """
     context = _checks.whole_number(context, "context", 1)
@@ -28,11 +32,15 @@ def optimal_loss(process: OperatorModel, context: int) -> float:
 
 
 def excess_loss(network: Network, process: OperatorModel, sequences: Data) -> float:
-    """Return the network's expected loss above the optimum, averaged over prefixes of `sequences`.
+    """Return the mean KL divergence, in nats, of `network` from `process` along `sequences`.
 
-    After a prefix h this is ``sum over x of P(x | h) ln(P(x | h) / q(x | h))``, where q is the
-    network's prediction. The next symbol is summed over and not sampled, so the result is never
-    negative beyond rounding, and far less noisy than the difference of two measured losses.
+    This is the expected loss above the optimum. The next symbol is summed over and not sampled, so
+    it is never negative beyond rounding, and far less noisy than a difference of measured losses.
+
+    >>> from psrlib import neural, processes
+    >>> fair = neural.RecurrentPSR.from_model(processes.coin())
+    >>> round(neural.excess_loss(fair, processes.coin(0.9), [[1, 1]]), 3)
+    0.368
     """
     if process.n_symbols != network.n_symbols:
         raise ValueError(

@@ -59,22 +59,22 @@ class Network(ABC):
 
     @abstractmethod
     def forward(self, symbols: Array, patch: Patch | None = None) -> tuple[Array, Array]:
-        """Return the next symbol's log-probabilities and the activations, in JAX and unchecked."""
+        """Return log-probabilities and activations for `symbols` under any `patch`, unchecked."""
 
     @abstractmethod
     def optimiser(self) -> optax.GradientTransformation:
         """Return the update rule that suits these weights, at its peak learning rate."""
 
     def predict(self, sequences: Data) -> Floats:
-        """Return the next symbol's distribution after each symbol: ``(n, length, n_symbols)``."""
+        """Return the next symbol's distribution along `sequences`: ``(n, length, n_symbols)``."""
         return np.exp(self.log_predict(sequences))
 
     def log_predict(self, sequences: Data) -> Floats:
-        """Return the logarithm of `predict`, which never underflows."""
+        """Return the logarithm of ``predict(sequences)``, which never underflows."""
         return np.asarray(_log_predict(self, self._readable(sequences), None), np.float64)
 
     def activations(self, sequences: Data) -> Floats:
-        """Return every layer's activations after each symbol: ``(n_layers, n, length, width)``.
+        """Return every layer's activations along `sequences`: ``(n_layers, n, length, width)``.
 
         ``np.concatenate(activations, axis=-1)`` puts the layers side by side, for a probe.
         """
@@ -85,15 +85,9 @@ class Network(ABC):
     ) -> Floats:
         """Return what `predict` would, if some activations at one position were replaced.
 
-        Parameters
-        ----------
-        sequences
-            The symbols to read, of shape ``(n, length)``.
-        position
-            Where to intervene, counting from 0. Earlier predictions cannot change.
-        replacements
-            For each layer to change, its new activations, of shape ``(n, width)``. Whatever
-            depends on them is computed afresh.
+        `sequences` has shape ``(n, length)``, and `position` counts from 0. `replacements` maps
+        each layer to change to its new activations, of shape ``(n, width)``. Whatever depends on
+        them is computed afresh, so earlier predictions cannot change.
         """
         table = self._readable(sequences)
         n, length = table.shape
@@ -104,11 +98,9 @@ class Network(ABC):
         values = np.zeros((self.n_layers, n, self.width))
         for key, replacement in replacements.items():
             layer = _index(key, "a layer in replacements", self.n_layers)
-            new = _checks.finite_array(replacement, f"replacements[{layer}]", 2)
+            new = _checks.finite_array(replacement, name := f"replacements[{layer}]", 2)
             if new.shape != (n, self.width):
-                raise ValueError(
-                    f"replacements[{layer}] must have shape {(n, self.width)}, not {new.shape}"
-                )
+                raise ValueError(f"{name} must have shape {(n, self.width)}, not {new.shape}")
             where[layer, position], values[layer] = True, new
         patch = Patch(jnp.asarray(where), jnp.asarray(values))
         return np.exp(np.asarray(_log_predict(self, table, patch), np.float64))
@@ -124,8 +116,7 @@ class Network(ABC):
 
 
 def _index(value: int, name: str, size: int) -> int:
-    index = _checks.whole_number(value, name)
-    if index >= size:
+    if (index := _checks.whole_number(value, name)) >= size:
         raise ValueError(f"{name} must be from 0 to {size - 1}, but is {index}")
     return index
 

@@ -10,6 +10,8 @@ One step reads a symbol x::
 If the weights are those of a valid PSR, no score is negative and the scores sum to
 ``state @ final``, so this is the PSR's own filter. The absolute values make any other weights a
 valid predictor too.
+
+Chapter 12. Downey et al. (2017), "Predictive state recurrent neural networks".
 """
 
 from __future__ import annotations
@@ -37,14 +39,12 @@ FLOOR = 1e-5
 class RecurrentPSR(Network):
     """A recurrent predictive-state network. Make one with `from_model` or `random`.
 
-    It has one layer of activations, the state, and reads sequences of any length.
+    Its weights are a PSR's `operators`, `initial` and `final`. It has one layer of activations,
+    the state, and reads sequences of any length.
 
-    Examples
-    --------
-    >>> from psrlib import processes
-    >>> RecurrentPSR.from_model(processes.even()).predict([[0, 1]]).round(3)
-    array([[[0.5, 0.5],
-            [0. , 1. ]]])
+    >>> from psrlib import neural, processes
+    >>> neural.RecurrentPSR.from_model(processes.even()).predict([[0, 1]])[0, -1].round(3)
+    array([0., 1.])
     """
 
     operators: Array
@@ -53,13 +53,13 @@ class RecurrentPSR(Network):
 
     @classmethod
     def from_model(cls, model: OperatorModel) -> Self:
-        """Start from a model's operators: for the spectral start, those of ``PSR.fit(data)``."""
+        """Return the network with the weights of `model`. ``PSR.fit(data)`` is a good start."""
         weights = np.asarray(OperatorModel.checked(model).operators), model.initial, model.final
         return cls(*(jnp.asarray(array.astype(np.float32)) for array in weights))
 
     @classmethod
     def random(cls, n_symbols: int, rank: int, *, rng: Seed = None) -> Self:
-        """Start from the operators of a random HMM with `rank` states."""
+        """Return the network of an HMM with `n_symbols` and `rank` states, drawn by `rng`."""
         return cls.from_model(processes.random_hmm(whole_number(rank, "rank", 1), n_symbols, rng))
 
     def forward(self, symbols: Array, patch: Patch | None = None) -> tuple[Array, Array]:

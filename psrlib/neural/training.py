@@ -1,4 +1,9 @@
-"""One training loop for every network: descend the loss of predicting the next symbol."""
+"""One training loop for every network q: stochastic gradient descent on the cross-entropy.
+
+    loss = mean over a batch, and over t, of -ln q(x(t+1) | x(1:t))
+
+Chapter 12. Each network's `optimiser` turns the gradient into a step.
+"""
 
 from __future__ import annotations
 
@@ -26,18 +31,10 @@ TEST_SEQUENCES = 2000
 
 
 class Training(NamedTuple, Generic[Net]):
-    """The record of a run.
+    """The record of a run: the `loss` on each step's batch, in nats a symbol, and checkpoints.
 
-    Attributes
-    ----------
-    loss
-        The loss on each step's batch, in nats a symbol.
-    steps
-        The steps at which the network was kept: 0, then 1, 2, 4, 8, ..., and the last.
-    networks
-        The network after each of `steps`. The first is the one that was given.
-    excess
-        The `excess_loss` of each of `networks` on fresh sequences, or None without a process.
+    `networks` holds the network after each of `steps`, which are 0, 1, 2, 4, 8, ... and the last.
+    `excess` holds the `excess_loss` of each on fresh sequences, or is None without a process.
     """
 
     loss: Floats
@@ -65,31 +62,21 @@ def train(
     pace: float = 1.0,
     rng: Seed = None,
 ) -> Training[Net]:
-    """Train a network to predict each symbol of `data`, but the first, from those before it.
+    """Train a network to predict each symbol from those before it, and return the `Training`.
 
-    Parameters
-    ----------
-    network
-        Where to start. It is not changed.
-    data
-        Sequences of one length, each starting afresh. The last symbol of each is only predicted,
-        so they may be one longer than the network's context.
-    process
-        The true source, if you know it. It only measures `Training.excess`: the weights are the
-        same without it.
-    steps, batch_size
-        The number of updates, and of sequences in each. The data are reshuffled when they run out.
-    pace
-        A factor on the learning rates of ``network.optimiser()``. The rates rise from 0 over the
-        first twentieth of the steps, and then fall in a straight line back to 0.
+    `network` is where to start, and is not changed. `data` are sequences of one length, each
+    starting afresh. The last symbol of each is only predicted, so they may be one longer than the
+    network's context. The true `process`, if you know it, only measures `Training.excess`.
 
-    Examples
-    --------
-    >>> from psrlib import processes
-    >>> from psrlib.neural import RecurrentPSR
+    There are `steps` updates, each on `batch_size` sequences, which `rng` reshuffles as they run
+    out. `pace` multiplies the learning rates of ``network.optimiser()``. They warm up from 0 over
+    the first twentieth of the steps, and then fall in a straight line back to 0.
+
+    >>> from psrlib import neural, processes
     >>> source = processes.golden_mean()
     >>> data = source.sample(11, rng=0, n_sequences=1000)
-    >>> run = train(RecurrentPSR.random(2, 2, rng=0), data, process=source, pace=10, rng=0)
+    >>> start = neural.RecurrentPSR.random(2, 2, rng=0)
+    >>> run = neural.train(start, data, process=source, pace=10, rng=0)
     >>> bool(run.excess[-1] < 0.01 < run.excess[0])
     True
     """
@@ -98,9 +85,7 @@ def train(
     table = _training_table(network, data)
     steps = _checks.whole_number(steps, "steps", 1)
     batch_size = _checks.whole_number(batch_size, "batch_size", 1)
-    pace = float(_checks.finite_array(pace, "pace", 0))
-    if pace <= 0:
-        raise ValueError(f"pace must be above 0, but is {pace:g}")
+    pace = _checks.positive(pace, "pace")
     shuffler, tester = _checks.generator(rng).spawn(2)
     excess = []
     if process is not None:
@@ -111,12 +96,12 @@ def train(
     done = (np.arange(steps) + 0.5) / steps
     rates = (pace * np.minimum(done / WARM_UP, (1 - done) / (1 - WARM_UP))).astype(np.float32)
     kept, losses, queue = {0: network}, np.empty(steps), np.empty(0, np.int64)
-    memory = _start(network)
+    opt_state = _start(network)
     for step in progress(range(1, steps + 1), "Training"):
         while len(queue) < batch_size:
             queue = np.append(queue, shuffler.permutation(len(table)))
         batch, queue = table[queue[:batch_size]], queue[batch_size:]
-        network, memory, loss = _update(network, memory, batch, rates[step - 1])
+        network, opt_state, loss = _update(network, opt_state, batch, rates[step - 1])
         losses[step - 1] = loss
         if not np.isfinite(losses[step - 1]):
             raise FloatingPointError(f"training diverged at step {step}; try a pace below {pace:g}")
@@ -124,18 +109,14 @@ def train(
             kept[step] = network
             if process is not None:
                 excess.append(excess_loss(network, process, test))
-    return Training(
-        losses, np.array(list(kept)), tuple(kept.values()), np.array(excess) if excess else None
-    )
+    measured = np.array(excess) if excess else None
+    return Training(losses, np.array(list(kept)), tuple(kept.values()), measured)
 
 
 def _training_table(network: Network, data: Data) -> Integers:
     table = as_table(data, network.n_symbols, "data")
-    length = table.shape[1]
-    if length < 2:
-        raise ValueError(
-            "data must have at least 2 symbols in a sequence: one to read, one to predict"
-        )
+    if (length := table.shape[1]) < 2:
+        raise ValueError("data must have at least 2 symbols in a sequence, to predict one")
     if network.context is not None and length > network.context + 1:
         raise ValueError(
             f"data has sequences of {length} symbols, but a network with a context of "
@@ -158,8 +139,8 @@ def _start(network: Network) -> optax.OptState:
 # The rate is an argument, so that runs of any length and pace share one compiled step.
 @jax.jit
 def _update(
-    network: Net, memory: optax.OptState, batch: Array, rate: Array
+    network: Net, opt_state: optax.OptState, batch: Array, rate: Array
 ) -> tuple[Net, optax.OptState, Array]:
     loss, gradient = jax.value_and_grad(_loss)(network, batch)
-    change, memory = network.optimiser().update(gradient, memory, network)
-    return jax.tree.map(lambda w, dw: w + rate * dw, network, change), memory, loss
+    change, opt_state = network.optimiser().update(gradient, opt_state, network)
+    return jax.tree.map(lambda w, dw: w + rate * dw, network, change), opt_state, loss

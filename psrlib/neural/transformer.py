@@ -7,6 +7,8 @@ symbol and one for the position. Each block then adds to it twice::
     z <- z + relu(normalise(z) @ up) @ down  # compute, at each position separately
 
 and the last z gives the next symbol's distribution, ``softmax(normalise(z) @ readout)``.
+
+Chapter 12. Vaswani et al. (2017), "Attention is all you need"; Jordan et al. (2024), "Muon".
 """
 
 from __future__ import annotations
@@ -68,13 +70,11 @@ def attend(block: Block, z: Array, n_heads: int) -> Array:
 class Transformer(Network):
     """A causal transformer. Make one with `Transformer.random`.
 
-    Layer 0 of its activations is the residual stream as it starts, and layer l is the stream after
-    block l.
+    Layer 0 of its activations is the residual stream as `symbol_vectors` and `position_vectors`
+    start it. Each of the `blocks`, with `n_heads` heads, adds a layer; `readout` reads the last.
 
-    Examples
-    --------
-    >>> network = Transformer.random(n_symbols=3, rng=0)
-    >>> network.activations([[0, 2, 1, 1]]).shape
+    >>> from psrlib import neural
+    >>> neural.Transformer.random(n_symbols=3, rng=0).activations([[0, 2, 1, 1]]).shape
     (3, 1, 4, 32)
     """
 
@@ -95,7 +95,10 @@ class Transformer(Network):
         n_heads: int = 4,
         rng: Seed = None,
     ) -> Self:
-        """Return an untrained network that reads up to `context` symbols."""
+        """Return a network drawn by `rng`, which reads up to `context` of `n_symbols` symbols.
+
+        Its residual stream has `width` entries, and each of its `n_blocks` has `n_heads` heads.
+        """
         n_symbols = _checks.whole_number(n_symbols, "n_symbols", 1)
         context = _checks.whole_number(context, "context", 1)
         width = _checks.whole_number(width, "width", 1)

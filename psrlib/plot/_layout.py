@@ -30,9 +30,8 @@ def arrange(points: Points, sizes: dict[Edge, complex]) -> Layout:
     """Spread `points` until labels of these widths and heights fit, or as nearly as they will."""
     layouts = []
     for stretch in (1.0, 1.2, 1.45, 1.75, 2.1, 2.5):
-        layouts.append(
-            _place_labels(stretch * points, _route(stretch * points, list(sizes)), sizes)
-        )
+        spread = stretch * points
+        layouts.append(_place_labels(spread, _route(spread, list(sizes)), sizes))
         if layouts[-1].collisions == 0:
             break
     return min(layouts, key=lambda layout: layout.collisions)

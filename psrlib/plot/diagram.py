@@ -20,7 +20,6 @@ from psrlib.plot import _layout
 from psrlib.plot._layout import RADIUS, Points
 from psrlib.plot.style import COLORS, INK
 
-NEGLIGIBLE = 1e-12
 FONT_SIZE = 10
 # The room that a character of that size takes, in inches.
 CHARACTER = 0.078 + 0.165j
@@ -44,36 +43,28 @@ def machine(
     alphabet: Sequence[str] | None = None,
     positions: ArrayLike | None = None,
 ) -> Axes:
-    """Draw a model's states and edges, labelling each edge ``symbol | probability``.
+    """Draw an `HMM` of up to 26 states, with edges ``symbol | probability``; return the axes.
 
-    Edges with the same two ends share an arrow, with a line of the label for each. An edge of
-    probability below 1e-12, as EM leaves in place of a zero, is not drawn.
+    Edges with the same two ends share an arrow. Those that ``model.pruned()`` drops, as EM leaves
+    in place of a zero, are not drawn. Without `ax`, the figure gets the size that it needs.
 
-    Parameters
-    ----------
-    model
-        An `HMM` of at most 26 states.
-    ax
-        Where to draw. By default, a new figure of the size that the diagram needs.
-    names, alphabet
-        What to call the states (A, B, ...) and the symbols (0, 1, ...).
-    positions
-        An (x, y) for each state, with neighbours about 1 apart. By default, the states go around a
-        ring, in the order that crosses the fewest edges.
+    `names` and `alphabet` say what to call the states (A, B, ...) and the symbols (0, 1, ...).
+    `positions` has an (x, y) for each state, with neighbours about 1 apart. By default, the states
+    go around a ring, in the order that crosses the fewest edges.
+
+    >>> from psrlib import plot, processes
+    >>> ax = plot.machine(processes.even(), names=["even", "odd"])
     """
     model = HMM.checked(model).pruned()
-    n = model.n_states
-    if n > len(ascii_uppercase):
-        raise ValueError(
-            f"model has {n} states, but a diagram holds at most {len(ascii_uppercase)}"
-        )
+    if (n := model.n_states) > len(ascii_uppercase):
+        raise ValueError(f"model has {n} states; a diagram holds at most {len(ascii_uppercase)}")
     names = _names(names, "names", ascii_uppercase[:n])
     alphabet = _names(alphabet, "alphabet", [str(x) for x in range(model.n_symbols)])
-    drawn = model.operators > NEGLIGIBLE
-    spell = _fraction if all(map(_is_simple, model.operators[drawn])) else _decimal
+    drawn = model.operators > 0
+    write = _fraction if all(map(_is_simple, model.operators[drawn])) else _decimal
     lines: dict[_layout.Edge, list[str]] = {}
     for i, j, x in np.argwhere(drawn.transpose(1, 2, 0)):
-        lines.setdefault((i, j), []).append(f"{alphabet[x]} | {spell(model.operators[x, i, j])}")
+        lines.setdefault((i, j), []).append(f"{alphabet[x]} | {write(model.operators[x, i, j])}")
 
     edges = list(lines)
     points = _layout.place_states(n, edges) if positions is None else _points(positions, n)

@@ -12,11 +12,10 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from psrlib._sequences import Sequences
-from psrlib.plot.style import COLORS, INK, ink_on
+from psrlib.plot.style import COLORS, INK, MOST_LABELS, ink_on
 from psrlib.sr.gridworld import MOVES, Gridworld
 
 WALL_COLOR = "#9A9A9A"
-MOST_LABELS = 150
 
 
 def gridworld(
@@ -30,21 +29,15 @@ def gridworld(
     limits: tuple[float, float] | None = None,
     colorbar: bool = True,
 ) -> Axes:
-    """Draw a gridworld, with grey walls and hatched closed cells.
+    """Draw `world`, with grey walls and hatched closed cells, on `ax` or new axes; return them.
 
-    Parameters
-    ----------
-    values
-        A number for each state, shown as colour: from white to blue, or from red through white to
-        blue if the scale runs below zero.
-    policy
-        Drawn as an arrow for each action, of a length proportional to its probability.
-    path
-        A sequence of states, drawn as a line that ends in a disc.
-    landmarks
-        The landmarks to name. By default, all of them, unless they would crowd the map.
-    limits
-        The ends of the colour scale, so that two panels can be compared.
+    `values`, a number for each state, are shown from white to blue, or from red through white if
+    they run below zero. `limits` fixes the ends of that scale, and `colorbar` shows it. A `policy`
+    is an arrow for each action, as long as it is likely. A `path` of states is a line that ends in
+    a disc. `landmarks` are those to name: by default all, unless they would crowd the map.
+
+    >>> from psrlib import plot, sr
+    >>> ax = plot.gridworld(sr.track(3), values=[1, 2, 4], policy=[1, 1, 1])
     """
     if not isinstance(world, Gridworld):
         raise TypeError(f"world must be a Gridworld, not {type(world).__name__}")
@@ -79,13 +72,9 @@ def gridworld(
         states, actions = np.nonzero(choices)
         arrows = 0.6 * choices[states, actions, None] * np.array([*MOVES.values()])[actions, ::-1]
         tails = places[states] - arrows / 2 * (choices[states, actions, None] == 1)
-        style: dict[str, Any] = {
-            "angles": "xy",
-            "scale_units": "xy",
-            "units": "xy",
-            "headaxislength": 4.5,
-        }
-        ax.quiver(*tails.T, *arrows.T, color=inks[states], scale=1, width=0.07, **style)
+        style: dict[str, Any] = dict.fromkeys(["angles", "scale_units", "units"], "xy")
+        style.update(scale=1, width=0.07, headaxislength=4.5)
+        ax.quiver(*tails.T, *arrows.T, color=inks[states], **style)
     if path is not None:
         visited = Sequences.single(path, world.n_states, "path", allow_empty=False).joined()
         x, y = places[visited].T

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 
 from psrlib import _checks
 from psrlib._sequences import Sequences
-from psrlib.plot.style import COLORS, GREY, ink_on
+from psrlib.offpolicy import FittedControlledPSR
+from psrlib.plot.style import COLORS, GREY, MOST_LABELS, ink_on
 from psrlib.spectral import FittedPSR
-
-MOST_LABELS = 150
 
 
 def heatmap(
@@ -27,9 +26,13 @@ def heatmap(
     digits: int = 2,
     limits: tuple[float, float] | None = None,
 ) -> Axes:
-    """Draw a matrix as coloured cells: with their values if it is small, or else a colour bar.
+    """Draw `matrix` as coloured cells on `ax` or new axes, and return them.
 
-    `limits` fixes the ends of the colour scale, so that two panels can be compared.
+    A small one shows its values to so many `digits`, and a large one a colour bar. `rows` and
+    `columns` are names. `limits` fixes the ends of the colour scale, to compare two panels.
+
+    >>> from psrlib import plot
+    >>> ax = plot.heatmap([[0.9, 0.1], [0.5, 0.5]], rows=["sun", "rain"])
     """
     values = _checks.finite_array(matrix, "matrix", 2)
     ax = plt.subplots()[1] if ax is None else ax
@@ -52,7 +55,11 @@ def heatmap(
 
 
 def symbols(sequence: ArrayLike, ax: Axes | None = None) -> Axes:
-    """Draw a sequence as a tape, with symbol t in a cell centred on x = t."""
+    """Draw `sequence` as a tape on `ax` or new axes, with symbol t at x = t; return the axes.
+
+    >>> from psrlib import plot
+    >>> ax = plot.symbols([0, 1, 1, 2, 0])
+    """
     tape = Sequences.single(sequence, None, "sequence", allow_empty=False).joined()
     ax = plt.subplots(figsize=(7.0, 0.5))[1] if ax is None else ax
     palette = to_rgba_array(["#E4E4E4", *COLORS])
@@ -67,13 +74,19 @@ def symbols(sequence: ArrayLike, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def spectrum(model: FittedPSR, ax: Axes | None = None) -> Axes:
-    """Draw the evidence for a fitted model's rank: singular values against their noise level."""
-    if not isinstance(model, FittedPSR):
-        raise TypeError(f"model must come from PSR.fit, but is {model!r}")
+def spectrum(model: FittedPSR | FittedControlledPSR, ax: Axes | None = None) -> Axes:
+    """Draw the singular values of `model` against their noise, on `ax` or new axes; return them.
+
+    They are the evidence for the rank that `PSR.fit` or `ControlledPSR.fit` chose.
+
+    >>> from psrlib import PSR, plot, processes
+    >>> ax = plot.spectrum(PSR.fit(processes.even().sample(2000, rng=0)))
+    """
+    if not hasattr(model, "spectrum"):
+        raise TypeError(f"model must come from PSR.fit or ControlledPSR.fit, but is {model!r}")
     values, noise = model.spectrum
     index = np.arange(1, len(values) + 1)
-    kept = index <= model.rank
+    kept = index <= model.dimension
     ax = plt.subplots()[1] if ax is None else ax
     ax.plot(index[kept], values[kept], "o", color=COLORS[0], label="kept")
     ax.plot(index[~kept], values[~kept], "o", color=GREY, fillstyle="none", label="dropped")

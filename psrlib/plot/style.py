@@ -10,10 +10,15 @@ from matplotlib.typing import ColorType
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442")
 INK = "#222222"
 GREY = "#777777"
+MOST_LABELS = 150  # more would crowd a panel
 
 
 def use_style() -> None:
-    """Make the book's style matplotlib's default for the figures that follow."""
+    """Make the book's style matplotlib's default for the figures that follow.
+
+    >>> from psrlib import plot
+    >>> plot.use_style()
+    """
     mpl.style.use(
         {
             "axes.edgecolor": GREY,

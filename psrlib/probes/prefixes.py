@@ -35,12 +35,11 @@ def per_prefix(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
 
 
 def prefix_ids(sequences: Data) -> Integers:
-    """Number the distinct prefixes from 0, shorter ones first.
+    """Return a number for each prefix of `sequences`: from 0, shorter first, and equal for copies.
 
-    >>> prefix_ids([[0, 0, 1], [0, 1, 1], [0, 0, 0]])
-    array([[0, 1, 4],
-           [0, 2, 5],
-           [0, 1, 3]])
+    >>> from psrlib import probes
+    >>> probes.prefix_ids([[0, 0, 1], [0, 1, 1]]).tolist()
+    [[0, 1, 3], [0, 2, 4]]
     """
     table = as_table(sequences)
     ids, rank = np.empty_like(table), np.zeros(len(table), np.int64)
@@ -52,12 +51,11 @@ def prefix_ids(sequences: Data) -> Integers:
 
 
 def states(model: OperatorModel, sequences: Data) -> Floats:
-    """Return the model's state after each symbol: an HMM's belief, or a PSR's predictive state.
+    """Return the state of `model` after each symbol of `sequences`: a belief, or a PSR's state.
 
-    >>> from psrlib import processes
-    >>> states(processes.even(), [[1, 0]])
-    array([[[0.5, 0.5],
-            [1. , 0. ]]])
+    >>> from psrlib import probes, processes
+    >>> probes.states(processes.even(), [[1, 0]]).round(3).tolist()
+    [[[0.5, 0.5], [1.0, 0.0]]]
     """
     table = as_table(sequences, OperatorModel.checked(model).n_symbols)
     try:
@@ -68,12 +66,11 @@ def states(model: OperatorModel, sequences: Data) -> Floats:
 
 
 def next_symbol(model: OperatorModel, sequences: Data) -> Floats:
-    """Return the model's distribution of the next symbol, after each symbol.
+    """Return the distribution that `model` gives the next symbol, after each one of `sequences`.
 
-    >>> from psrlib import processes
-    >>> next_symbol(processes.even(), [[0, 1]])
-    array([[[0.5, 0.5],
-            [0. , 1. ]]])
+    >>> from psrlib import probes, processes
+    >>> probes.next_symbol(processes.even(), [[0, 1]]).round(3).tolist()
+    [[[0.5, 0.5], [0.0, 1.0]]]
     """
     source = OperatorModel.checked(model).source
     return source.next_symbol(states(source, sequences))

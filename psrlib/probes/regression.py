@@ -1,4 +1,11 @@
-"""Affine probes, scored only on prefixes that they were not fitted on."""
+"""Linear probes: ridge regression from features x to targets y, scored by cross-validation.
+
+    W = (Cov[x, x] + ridge v I)^-1 Cov[x, y]       c = E[y] - E[x] W
+    R² = 1 - E|x W + c - y|² / E|y - E[y]|²        v is the mean variance of a feature
+
+Chapter 12. Shai et al. (2024), "Transformers represent belief state geometry in their residual
+stream"; Belinkov (2022), "Probing classifiers".
+"""
 
 from __future__ import annotations
 
@@ -32,15 +39,10 @@ class Probe(NamedTuple):
 
 
 class Score(NamedTuple):
-    """How well a probe does on prefixes that it has not seen.
+    """For every prefix, the `readings` of a probe that was not fitted on it; and their `r2`.
 
-    Attributes
-    ----------
-    r2
-        One minus the squared error as a share of the targets' variance, both summed over the
-        targets' entries. 1 is perfect, and always answering with the mean scores 0.
-    readings
-        For every prefix, the estimate of a probe that was not fitted on it.
+    R² is one minus the squared error as a share of the targets' variance, both summed over the
+    targets' entries. 1 is perfect, and always answering with the mean scores 0.
     """
 
     r2: float
@@ -48,14 +50,13 @@ class Score(NamedTuple):
 
 
 def fit(features: ArrayLike, targets: ArrayLike, *, ridge: float = RIDGE) -> Probe:
-    """Fit a probe to all the data, by least squares. To judge one, use `score`.
+    """Return the `Probe` fitted to all the `features` and `targets`. To judge one, use `score`.
 
-    The probe minimises ``mean |features @ W + c - targets|^2 + ridge * v * |W|^2``, where v is the
-    mean variance of a feature. So the answer does not depend on the features' overall scale, or on
-    a rotation of them.
+    It minimises ``mean |features @ W + c - targets|^2 + ridge * v * |W|^2``, where v is the mean
+    variance of a feature. So neither the features' overall scale nor a rotation of them matters.
 
-    >>> x = np.arange(6.0).reshape(2, 3, 1)
-    >>> fit(x, 2 * x + 1).read([10.0]).round(1)
+    >>> from psrlib import probes
+    >>> probes.fit([[[0], [1], [2]]], [[[1], [3], [5]]]).read([10]).round(1)
     array([21.])
     """
     x = _checks.finite_array(features, "features", 3)
@@ -76,25 +77,21 @@ def score(
     ridge: float = RIDGE,
     rng: Seed = None,
 ) -> Score:
-    """Score a probe from `features` to `targets` by cross-validation over distinct prefixes.
+    """Return the cross-validated `Score` of a probe from `features` to `targets`.
 
-    Different sequences share their short prefixes, and a causal network gives a prefix the same
+    Different `sequences` share their short prefixes, and a causal network gives a prefix the same
     activations wherever it occurs. A split by sequence would therefore test the probe on rows that
-    it was fitted on. Here the distinct prefixes are dealt at random into `folds` groups, and each
-    group is read by a probe fitted, as in `fit`, on the others. A prefix counts as often as it
-    occurs.
+    it was fitted on. Here the distinct prefixes are dealt by `rng` into `folds` groups, and each
+    is read by a probe fitted on the others, with `ridge` as in `fit`. Each occurrence counts.
 
     Only prefixes of at least `shortest` symbols count towards R². There are so few very short ones
     that holding one out asks the probe to extrapolate, which makes scores lower and more erratic.
 
     >>> from psrlib import probes, processes
-    >>> source = processes.rrxor()
-    >>> sequences = source.sample(10, rng=0, n_sequences=1000)
-    >>> beliefs = probes.states(source, sequences)
-    >>> round(score(3 * beliefs - 1, beliefs, sequences, rng=0).r2, 3)
+    >>> sequences = processes.rrxor().sample(10, rng=0, n_sequences=1000)
+    >>> beliefs = probes.states(processes.rrxor(), sequences)
+    >>> round(probes.score(3 * beliefs - 1, beliefs, sequences, rng=0).r2, 3)
     1.0
-    >>> round(score(probes.next_symbol(source, sequences), beliefs, sequences, rng=0).r2, 1)
-    0.2
     """
     ids = prefix_ids(sequences)
     x, y = per_prefix(features, "features", ids.shape), per_prefix(targets, "targets", ids.shape)
@@ -128,7 +125,7 @@ def score(
 
 def _solve(mean: Floats, covariance: Floats, size: int, ridge: float) -> Probe:
     """Regress the other variables on the first `size`, given the moments of them all."""
-    ridge = _checks.fraction(ridge, "ridge", zero=False)
+    ridge = _checks.positive(ridge, "ridge")
     among, across = covariance[:size, :size], covariance[:size, size:]
     variance = np.trace(among) / size
     # Features that never vary leave only the offset.

@@ -1,4 +1,10 @@
-"""The successor representation of a known chain: whole, or only the part that is wanted."""
+"""The successor representation (SR) of a known chain P: whole, or only the part that is wanted.
+
+    M = sum_t gamma^t P^t        M = I + gamma P M (Bellman)        M = (I - gamma P)^-1
+    Psi = M Phi                  Psi = Phi + gamma P Psi            (successor features)
+
+Chapters 2 and 3. Dayan (1993), "Improving generalization for temporal difference learning".
+"""
 
 from __future__ import annotations
 
@@ -14,14 +20,14 @@ from psrlib.sr import _arguments
 
 
 def exact(transition: Chain, gamma: float) -> Floats:
-    """Return ``M = (I - gamma P)^-1``, the solution of the Bellman equation ``M = I + gamma P M``.
+    """Return the SR, ``M = (I - gamma P)^-1``, for the `transition` matrix P and discount `gamma`.
 
-    The result is dense even if the chain is sparse. In a large world, use `row`, `column` or
-    `successor_features`.
+    M is dense even if P is sparse. In a large world, use `row`, `column` or `successor_features`.
 
-    >>> exact([[0, 1], [1, 0]], gamma=0.5).round(3)
-    array([[1.333, 0.667],
-           [0.667, 1.333]])
+    >>> from psrlib import sr
+    >>> sr.exact([[0, 1], [0, 1]], gamma=0.5)
+    array([[1., 1.],
+           [0., 2.]])
     """
     matrix = markov.checked(transition)
     identity = _arguments.blank_sr(matrix.shape[0])
@@ -32,22 +38,23 @@ def exact(transition: Chain, gamma: float) -> Floats:
 
 
 def successor_features(transition: Chain, features: ArrayLike, gamma: float) -> Floats:
-    """Return ``Psi = M @ features``, by solving ``Psi = features + gamma P Psi`` without M.
+    """Return ``M @ features``, where M is ``exact(transition, gamma)``, without forming M.
 
     `features` has a row for each state. If it is a vector of rewards, the result is their value.
 
-    >>> successor_features([[0, 1], [0, 1]], [[1, 0], [0, 2]], gamma=0.5)
-    array([[1., 2.],
-           [0., 4.]])
+    >>> from psrlib import sr
+    >>> sr.successor_features([[0, 1], [0, 1]], [1, 2], gamma=0.5)
+    array([3., 4.])
     """
     matrix = markov.checked(transition)
     return _solve(matrix, gamma, _arguments.by_state(features, "features", (2, 1), matrix.shape[0]))
 
 
 def row(transition: Chain, state: int, gamma: float) -> Floats:
-    """Return ``M[state]``: the discounted visits to every state, starting from this one.
+    """Return ``exact(transition, gamma)[state]``: the discounted visits from `state` to each.
 
-    >>> row([[0, 1], [0, 1]], 0, gamma=0.75)
+    >>> from psrlib import sr
+    >>> sr.row([[0, 1], [0, 1]], 0, gamma=0.75)
     array([1., 3.])
     """
     matrix = markov.checked(transition)
@@ -55,9 +62,10 @@ def row(transition: Chain, state: int, gamma: float) -> Floats:
 
 
 def column(transition: Chain, state: int, gamma: float) -> Floats:
-    """Return ``M[:, state]``: the discounted visits to this state, starting from every state.
+    """Return ``exact(transition, gamma)[:, state]``: the discounted visits to `state` from each.
 
-    >>> column([[0, 1], [0, 1]], 1, gamma=0.75)
+    >>> from psrlib import sr
+    >>> sr.column([[0, 1], [0, 1]], 1, gamma=0.75)
     array([3., 4.])
     """
     matrix = markov.checked(transition)

@@ -1,7 +1,12 @@
-"""Judging policies and improving them: for one task, or from the features of several.
+"""Policy evaluation, value iteration, and generalised policy improvement (GPI).
 
-A reward is indexed ``[s]`` or ``[s, a]``, and features ``[s, i]`` or ``[s, a, i]``. Both are
-collected in the state that the agent is in, before it moves.
+    Q[s, a] = r[s, a] + gamma sum_j P[a, s, j] V[j]        V[s] = max_a Q[s, a] at the optimum
+    psi[s, a] = phi[s, a] + gamma sum_j P[a, s, j] Psi[j]  Q = psi @ w, if r = phi @ w
+    policy[s] = argmax_a max_i psi_i[s, a] @ w             (GPI, over known policies i)
+
+A reward r is indexed ``[s]`` or ``[s, a]``, and features phi ``[s, i]`` or ``[s, a, i]``.
+
+Chapter 3. Barreto et al. (2017), "Successor features for transfer in reinforcement learning".
 """
 
 from __future__ import annotations
@@ -32,9 +37,10 @@ class Solution(NamedTuple):
 
 
 def greedy(action_values: ArrayLike) -> Integers:
-    """Return the best action in each state. Of actions that tie, up to rounding, take the first.
+    """Return each state's best action by ``action_values[s, a]``. A tie goes to the first.
 
-    >>> greedy([[0.3, 0.1 + 0.2], [0, 1]])
+    >>> from psrlib import sr
+    >>> sr.greedy([[0.3, 0.1 + 0.2], [0, 1]])  # rounding does not break a tie
     array([0, 1])
     """
     q = _checks.finite_array(action_values, "action_values", 2)
@@ -43,23 +49,26 @@ def greedy(action_values: ArrayLike) -> Integers:
 
 
 def evaluate(mdp: MDP, policy: ArrayLike, reward: ArrayLike, gamma: float) -> Floats:
-    """Return the value of each state under a policy, ``V = M @ r``, without forming M.
+    """Return each state's value, ``M @ reward``, under `policy` in `mdp` at the discount `gamma`.
 
-    >>> evaluate(MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]]), [1, 0], [0, 1], gamma=0.5)
-    array([1., 2.])
+    A reward, indexed ``[s]`` or ``[s, a]``, is collected before the agent moves.
+
+    >>> from psrlib import sr
+    >>> sr.evaluate(sr.track(3), policy=[1, 1, 1], reward=[0, 0, 1], gamma=0.5)
+    array([0.5, 1. , 2. ])
     """
     return _accumulate(mdp, policy, _checked(mdp).per_action(reward, "reward"), gamma)
 
 
 def action_features(mdp: MDP, policy: ArrayLike, features: ArrayLike, gamma: float) -> Floats:
-    """Return ``psi[s, a]``, the successor features of doing a at s and then following the policy.
+    """Return ``psi[s, a]``, the successor features of doing a at s in `mdp`, and then `policy`.
 
-    For the reward ``features @ w``, the policy's action values are ``psi @ w``.
+    `features` is indexed ``[s, i]`` or ``[s, a, i]``. For the reward ``features @ w`` and the
+    discount `gamma`, the policy's action values are ``psi @ w``.
 
-    >>> stay_or_swap = MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
-    >>> action_features(stay_or_swap, [0, 0], [[1, 0], [0, 1]], gamma=0.5)[0]
-    array([[2., 0.],
-           [1., 1.]])
+    >>> from psrlib import sr
+    >>> sr.action_features(sr.track(2), [1, 1], [[1, 0], [0, 1]], gamma=0.5)[0, 1]
+    array([1., 1.])
     """
     phi = _checked(mdp).per_action(features, "features", 3)
     onward = mdp.lookahead(_accumulate(mdp, policy, phi, gamma))
@@ -67,16 +76,14 @@ def action_features(mdp: MDP, policy: ArrayLike, features: ArrayLike, gamma: flo
 
 
 def gpi(library: ArrayLike, weights: ArrayLike) -> Integers:
-    """Return the policy that generalised policy improvement finds for a new task::
-
-        policy[s] = argmax_a max_i library[i][s, a] @ weights
+    """Return the policy that generalised policy improvement finds: an action for each state.
 
     `library` lists the `action_features` of some policies. For the reward ``features @ weights``,
     the result is at least as good as each of them, in every state.
 
-    >>> stay_or_swap = MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
-    >>> staying = action_features(stay_or_swap, [0, 0], [[1, 0], [0, 1]], gamma=0.5)
-    >>> gpi([staying], weights=[0, 1])
+    >>> from psrlib import sr
+    >>> going_left = sr.action_features(sr.track(2), [3, 3], [[1, 0], [0, 1]], gamma=0.5)
+    >>> sr.gpi([going_left], weights=[0, 1])
     array([1, 0])
     """
     psi = _checks.finite_array(library, "library (policy, state, action, feature)", 4)
@@ -89,14 +96,14 @@ def gpi(library: ArrayLike, weights: ArrayLike) -> Integers:
 def value_iteration(
     mdp: MDP, reward: ArrayLike, gamma: float, *, tol: float = 1e-10, max_iter: int = 1_000_000
 ) -> Solution:
-    """Solve a task by repeating ``V[s] = max_a (reward[s, a] + gamma * E[V[next state]])``.
+    """Return the optimal `Solution` of `mdp`, for `reward` and `gamma` as in `evaluate`.
 
     No value is wrong by more than `tol` times the largest. If `max_iter` sweeps cannot ensure
     that, a `NotConvergedError` says so.
 
-    >>> best = value_iteration(MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]]), [0, 1], gamma=0.5)
-    >>> best.values.round(6), best.policy
-    (array([1., 2.]), array([1, 0]))
+    >>> from psrlib import sr
+    >>> sr.value_iteration(sr.track(3), [0, 0, 1], gamma=0.5).values.round(6)
+    array([0.5, 1. , 2. ])
     """
     # Laid out as `lookahead` is, which makes the maximum over actions several times faster.
     r = np.asfortranarray(_checked(mdp).per_action(reward, "reward"))

@@ -30,7 +30,7 @@ class Gridworld(MDP):
         The map, as a string or a list of lines. ``#`` is a wall, and ``.`` or a space is floor. A
         letter (of either case) or a digit is a *landmark*: floor with a name, which several cells
         may share. Indentation and blank lines are ignored. Cells may be separated by spaces,
-        commas, semicolons or tabs.
+        commas, semicolons or tabs. A map whose spaces could be floor or gaps is refused.
     slip
         The probability that an action is replaced by one of the four, drawn at random.
     closed
@@ -41,10 +41,8 @@ class Gridworld(MDP):
 
     Examples
     --------
-    >>> world = Gridworld('''
-    ...     S.#
-    ...     ..G
-    ... ''')
+    >>> from psrlib import sr
+    >>> world = sr.Gridworld(["S.#", "..G"])
     >>> world.n_states, world.state("G"), world.state((1, 0))
     (5, 4, 2)
     >>> world.field(world.indicator("G"))
@@ -99,13 +97,11 @@ class Gridworld(MDP):
         return "".join(np.unique(self._marks[self._marks != FLOOR]))
 
     def state(self, place: str | tuple[int, int]) -> int:
-        """Return the state at a landmark, or at a row and column counted from 0 at the top left."""
+        """Return the state at `place`: a landmark, or a row and column from 0 at the top left."""
         if isinstance(place, str):
             found = np.flatnonzero(self._marked(place, "place"))
             if len(found) != 1:
-                raise ValueError(
-                    f"place {place!r} names {len(found)} cells, not one; use indicator"
-                )
+                raise ValueError(f"place {place!r} names {len(found)} cells; use indicator")
         elif np.shape(place) == (2,):
             cell = tuple(_checks.whole_number(index, "place") for index in place)
             found = np.flatnonzero((self._cells == cell).all(axis=1))
@@ -120,13 +116,13 @@ class Gridworld(MDP):
         return self._marked(landmarks, "landmarks").astype(np.float64)
 
     def features(self, landmarks: Sequence[str]) -> Floats:
-        """Return a matrix with a row for each state, and each landmark's indicator as a column."""
+        """Return a matrix with a row for each state, and the `landmarks`' indicators as columns."""
         if len(landmarks) == 0:
             raise ValueError("landmarks is empty; there must be at least one feature")
         return np.column_stack([self.indicator(mark) for mark in landmarks])
 
     def field(self, values: ArrayLike) -> Floats:
-        """Lay a number for each state out on the map, with NaN in the walls."""
+        """Return `values`, a number for each state, laid out on the map with NaN in the walls."""
         image = np.full(self.shape, np.nan)
         image[self._floor] = _checks.vector(values, "values", self.n_states)
         return image

@@ -1,4 +1,4 @@
-"""Three well-known gridworlds. `slip` and `closed` are as in `Gridworld`."""
+"""Three well-known gridworlds."""
 
 from __future__ import annotations
 
@@ -35,20 +35,22 @@ DETOUR_MAZE = """
 
 
 def four_rooms(*, slip: float = 0.0, closed: str = "") -> Gridworld:
-    """The four rooms of Sutton, Precup and Singh (1999).
+    """Return the four rooms of Sutton, Precup and Singh (1999), with `slip` and `closed` doors.
 
-    The landmarks are a start S, three corners A, B and C, and the doorways 1 to 4.
+    The `Gridworld` has a start S, three corners A, B and C, and the doorways 1 to 4.
 
-    >>> four_rooms()
+    >>> from psrlib import sr
+    >>> sr.four_rooms()
     Gridworld(n_states=104, n_actions=4)
     """
     return Gridworld(FOUR_ROOMS, slip=slip, closed=closed)
 
 
 def track(length: int = 30, *, slip: float = 0.0) -> Gridworld:
-    """A straight track of `length` cells, from S at the left to G at the right.
+    """Return a straight `Gridworld` of `length` cells from S to G, with the given `slip`.
 
-    >>> print(track(6))
+    >>> from psrlib import sr
+    >>> print(sr.track(6))
     S....G
     """
     length = _checks.whole_number(length, "length", 2)
@@ -58,9 +60,12 @@ def track(length: int = 30, *, slip: float = 0.0) -> Gridworld:
 
 
 def detour_maze(*, slip: float = 0.0, closed: str = "") -> Gridworld:
-    """A maze with a short way from S to A through door 1, a long way through door 2, and a spur B.
+    """Return a `Gridworld`, with `slip` and `closed` doors, that has two ways from S to A.
 
-    >>> detour_maze(closed="1").landmarks
+    The short way is through door 1, and the long way through door 2. B is the end of a spur.
+
+    >>> from psrlib import sr
+    >>> sr.detour_maze(closed="1").landmarks
     '12ABS'
     """
     return Gridworld(DETOUR_MAZE, slip=slip, closed=closed)

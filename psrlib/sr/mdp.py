@@ -25,10 +25,13 @@ class MDP:
     A *policy* is a vector with an action for each state, or a matrix with
     ``policy[s, a] = P(do a | at s)``.
 
-    >>> stay_or_swap = MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
+    >>> from psrlib import sr
+    >>> stay_or_swap = sr.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
     >>> stay_or_swap.chain([1, 0]).toarray()
     array([[0., 1.],
            [0., 1.]])
+    >>> stay_or_swap.sample([1, 0], 3, start=0)
+    (array([0, 1, 1]), array([1, 0, 0]))
     """
 
     def __init__(self, transitions: Iterable[Chain]) -> None:
@@ -39,10 +42,8 @@ class MDP:
             raise ValueError("transitions is empty; there must be at least one action")
         for a, matrix in enumerate(matrices):
             if matrix.shape != matrices[0].shape:
-                raise ValueError(
-                    f"transitions[{a}] has shape {matrix.shape}, but transitions[0] has shape "
-                    f"{matrices[0].shape}"
-                )
+                shapes = f"shape {matrix.shape}, but transitions[0] has shape {matrices[0].shape}"
+                raise ValueError(f"transitions[{a}] has {shapes}")
         # Row a * n_states + s holds the outcomes of doing a at s.
         self._outcomes = csr_array(vstack([csr_array(matrix) for matrix in matrices]))
 
@@ -73,30 +74,24 @@ class MDP:
             return _checks.probabilities(self.per_action(array, "policy"), "policy")
         chosen = array[:, None] == np.arange(self.n_actions)
         if not (known := chosen.any(axis=1)).all():
-            raise ValueError(
-                f"policy[{known.argmin()}] is {array[known.argmin()]:g}, but actions must be "
-                f"integers from 0 to {self.n_actions - 1}"
-            )
+            rule = f"actions must be integers from 0 to {self.n_actions - 1}"
+            raise ValueError(f"policy[{known.argmin()}] is {array[known.argmin()]:g}, but {rule}")
         return chosen.astype(np.float64)
 
     def per_action(self, table: ArrayLike, name: str, ndim: int = 2) -> Floats:
-        """Return a table of `ndim` axes, indexed ``[s, a, ...]``. The action's may be left out."""
+        """Return `table` (`name` in errors) with `ndim` axes, adding that of actions if need be."""
         array = _arguments.by_state(table, name, (ndim - 1, ndim), self.n_states)
         if array.ndim < ndim:
             return np.repeat(array[:, None], self.n_actions, axis=1)
         if array.shape[1] != self.n_actions:
-            raise ValueError(
-                f"{name} has shape {array.shape}, but its second axis must run over "
-                f"{self.n_actions} actions"
-            )
+            rule = f"its second axis must run over {self.n_actions} actions"
+            raise ValueError(f"{name} has shape {array.shape}, but {rule}")
         return array
 
     def chain(self, policy: ArrayLike) -> csr_array:
         """Return the sparse matrix ``P[s, j] = sum_a policy[s, a] transitions[a][s, j]``."""
         choices = self.action_probabilities(policy).T
-        return csr_array(
-            sum(diags_array(c) @ p for c, p in zip(choices, self.transitions, strict=True))
-        )
+        return csr_array(sum(diags_array(choices[a]) @ p for a, p in enumerate(self.transitions)))
 
     def lookahead(self, values: ArrayLike) -> Floats:
         """Return the expected value of the next state, indexed ``[s, a]``.
@@ -109,11 +104,7 @@ class MDP:
     def sample(
         self, policy: ArrayLike, n: int, start: int, rng: Seed = None
     ) -> tuple[Integers, Integers]:
-        """Follow a policy from `start`, and return `n` states and the action taken in each.
-
-        >>> MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]]).sample([1, 0], 3, start=0)
-        (array([0, 1, 1]), array([1, 0, 0]))
-        """
+        """Follow `policy` from `start`, seeded by `rng`; return `n` states and their actions."""
         choices = self.action_probabilities(policy).T.ravel()
         n, generator = _checks.whole_number(n, "n"), _checks.generator(rng)
         start = markov.checked_state(start, "start", self.n_states)

@@ -1,4 +1,9 @@
-"""The successor representation by counting visits along sampled paths."""
+"""The Monte Carlo estimate of the successor representation, from rollouts S(0) = s, S(1), ...
+
+    M[s, j] = mean over rollouts of  sum_t gamma^t [S(t) = j]
+
+Chapter 2. Sutton and Barto (2018), Reinforcement Learning: An Introduction, chapter 5.
+"""
 
 from __future__ import annotations
 
@@ -25,28 +30,15 @@ def monte_carlo(
     length: int | None = None,
     rng: Seed = None,
 ) -> Floats:
-    """Estimate the successor representation by averaging discounted visits over rollouts.
+    """Return an estimate of ``exact(transition, gamma)``, from rollouts that `rng` seeds.
 
-    Parameters
-    ----------
-    transition
-        The chain, which is used only to draw the rollouts.
-    gamma
-        The discount, from 0 up to but not including 1.
-    n_rollouts
-        The number of rollouts from each state. The error falls as its square root.
-    length
-        The number of states in a rollout, its start included. Stopping there takes
-        ``gamma**length / (1 - gamma)`` from the sum of each row. The default keeps that loss below
-        a millionth of the sum.
-    rng
-        A seed or a generator.
+    There are `n_rollouts` from each state, and the error falls as their square root. Each holds
+    `length` states, its start included. Stopping there takes ``gamma**length / (1 - gamma)`` from
+    the sum of each row; the default keeps that loss below a millionth of the sum.
 
-    Examples
-    --------
-    >>> monte_carlo([[0, 1], [1, 0]], gamma=0.5, length=3, rng=0)
-    array([[1.25, 0.5 ],
-           [0.5 , 1.25]])
+    >>> from psrlib import sr
+    >>> sr.monte_carlo([[0, 1], [1, 0]], gamma=0.5, length=3, rng=0)[0]
+    array([1.25, 0.5 ])
     """
     matrix = markov.checked(transition)
     gamma = _arguments.discount(gamma)

@@ -1,4 +1,13 @@
-"""The successor representation and successor features, learned one transition at a time."""
+"""Temporal-difference (TD) learning of successor features. With one-hot phi, Psi is the SR.
+
+    delta = phi[s] + gamma Psi[s'] - Psi[s]        the TD error of a step from s to s'
+    Psi[s] += alpha delta                          TD(0)
+
+TD(λ) also passes the error back to earlier states, in proportion to their eligibility traces.
+
+Chapters 2 and 3. Sutton (1988), "Learning to predict by the methods of temporal differences";
+van Seijen et al. (2016), "True online temporal-difference learning".
+"""
 
 from __future__ import annotations
 
@@ -28,11 +37,9 @@ def td(
     n_states: int | None = None,
     initial: ArrayLike | None = None,
 ) -> Floats:
-    """Learn the successor representation from visited states by TD(λ).
+    """Return the successor representation M, learned from visited states by TD(λ).
 
-    In TD(0), each transition from s to s' moves one row towards its Bellman target::
-
-        M[s] += alpha * (onehot(s) + gamma * M[s'] - M[s])
+    In TD(0), a step from s to s' adds ``alpha * (onehot(s) + gamma * M[s'] - M[s])`` to ``M[s]``.
 
     Parameters
     ----------
@@ -56,9 +63,9 @@ def td(
 
     Examples
     --------
-    >>> td([0, 1] * 200, gamma=0.5, alpha=0.5).round(3)
-    array([[1.333, 0.667],
-           [0.667, 1.333]])
+    >>> from psrlib import sr
+    >>> sr.td([0, 1] * 200, gamma=0.5, alpha=0.5)[0].round(3)
+    array([1.333, 0.667])
     """
     matrix = None if initial is None else _checks.square_matrices(initial, "initial", 2)
     if matrix is not None:
@@ -79,35 +86,29 @@ def td_features(
     lam: float = 0.0,
     initial: ArrayLike | None = None,
 ) -> Floats:
-    """Learn successor features by TD(λ). In TD(0), a transition from s to s' makes the update::
-
-        Psi[s] += alpha * (features[s] + gamma * Psi[s'] - Psi[s])
+    """Return the successor features, ``M @ features``, learned by TD(λ) without forming M.
 
     `features` has a row for each state, and the result has its shape. If it is a vector of rewards,
-    the result is their value. The other arguments are those of `td`.
+    the result is their value. `states`, `gamma`, `alpha`, `lam` and `initial` are as in `td`.
 
-    >>> td_features([0, 1] * 200, [0, 3], gamma=0.5, alpha=0.5).round(3)
+    >>> from psrlib import sr
+    >>> sr.td_features([0, 1] * 200, [0, 3], gamma=0.5, alpha=0.5).round(3)
     array([2., 4.])
     """
     phi = _arguments.by_state(features, "features", (2, 1), None)
-    psi = (
-        np.zeros_like(phi)
-        if initial is None
-        else _checks.finite_array(initial, "initial", phi.ndim)
-    )
+    initial = np.zeros_like(phi) if initial is None else initial
+    psi = _checks.finite_array(initial, "initial", phi.ndim)
     if psi.shape != phi.shape:
         raise ValueError(f"initial has shape {psi.shape}, but features has shape {phi.shape}")
     paths = Sequences(states, len(phi), name="states", noun="state")
-    table = (len(phi), -1)
-    return _learn(psi.reshape(table), phi.reshape(table), paths, gamma, alpha, lam).reshape(
-        phi.shape
-    )
+    rows = psi.reshape(len(phi), -1), phi.reshape(len(phi), -1)
+    return _learn(*rows, paths, gamma, alpha, lam).reshape(phi.shape)
 
 
 class _Traces(NamedTuple):
     """What TD(λ) carries from one step to the next."""
 
-    weight: Floats  # each state's share of the next error
+    weight: Floats  # each state's eligibility trace: its share of the next error
     recent: Integers  # begins with the states whose weight is not zero
     forecast: Floats  # the current state's row, as it stood when it served as a target
     error: Floats

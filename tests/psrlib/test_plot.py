@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from psrlib import HMM, PSR, plot, processes
+from psrlib import HMM, PSR, ControlledPSR, plot, processes
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +61,18 @@ def test_a_spectrum_separates_kept_from_dropped():
     kept, dropped, _ = plot.spectrum(model).lines
     assert kept.get_xdata().tolist() == [1, 2, 3]
     assert dropped.get_xdata()[0] == 4
+
+
+def test_the_spectrum_of_a_model_with_actions():
+    model = ControlledPSR.fit(processes.float_reset().sample(2000, rng=0), rank=3)
+    kept, *_ = plot.spectrum(model).lines
+    assert kept.get_ydata().tolist() == model.spectrum.singular_values[:3].tolist()
+    with pytest.raises(TypeError, match="must come from"):
+        plot.spectrum(processes.even())
+
+
+def test_a_diagram_has_the_edges_that_the_measures_use():
+    fitted = HMM.fit(processes.even().sample(5000, rng=0), 2, rng=0)
+    rare = processes.coin(1e-14)
+    for model, n_edges in (fitted, 3), (rare, 2):
+        assert sum(text.get_text().count("|") for text in labels(plot.machine(model))) == n_edges

@@ -169,3 +169,14 @@ def test_probes_need_no_jax_and_networks_say_how_to_get_it():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.strip() == "ok"
     assert 'pip install -e ".[neural]"' in result.stderr
+
+
+@pytest.mark.parametrize("ridge", [0.5, 10, 1e6])
+def test_the_ridge_shrinks_a_slope_by_the_closed_form(ridge):
+    x = np.arange(6.0).reshape(2, 3, 1)
+    assert probes.fit(x, 2 * x, ridge=ridge).weights[0, 0] == pytest.approx(2 / (1 + ridge))
+
+
+def test_a_rare_symbol_keeps_its_probability():
+    model = PSR.from_model(processes.coin(1e-14))
+    assert probes.next_symbol(model, [[0]])[0, 0, 1] == pytest.approx(1e-14, rel=1e-6, abs=0)

@@ -19,7 +19,7 @@ Chain: TypeAlias = ArrayLike | sparray | spmatrix
 
 
 def checked(transition: Chain, name: str = "transition") -> Floats | csr_array:
-    """Return a private copy of a transition matrix, or say what is wrong with it.
+    """Return a private copy of the matrix `transition`, or say what is wrong with `name`.
 
     >>> from psrlib import markov
     >>> markov.checked([[0.5, 0.4], [0, 1]])
@@ -36,7 +36,12 @@ def checked(transition: Chain, name: str = "transition") -> Floats | csr_array:
 
 
 def checked_state(state: int, name: str, n_states: int) -> int:
-    """Return a `state` of a chain that has `n_states`, or say what is wrong with `name`."""
+    """Return a `state` of a chain that has `n_states`, or say what is wrong with `name`.
+
+    >>> from psrlib import markov
+    >>> markov.checked_state(1, "start", 2)
+    1
+    """
     if _checks.whole_number(state, name) >= n_states:
         raise ValueError(f"{name} is {state}, but states must be in the range 0 to {n_states - 1}")
     return int(state)
@@ -73,7 +78,9 @@ def stationary(transition: Chain) -> Floats:
 
 
 def sample_path(transition: Chain, n: int, start: int | None = None, rng: Seed = None) -> Integers:
-    """Return `n` consecutive states, the first of which is `start` (by default, a stationary draw).
+    """Return `n` consecutive states of the chain `transition`, drawn with `rng`.
+
+    The first is `start`, or by default a stationary draw.
 
     >>> from psrlib import markov
     >>> markov.sample_path([[0, 1], [1, 0]], 5, start=0)

@@ -26,13 +26,23 @@ def _binary_machine(**edges: float) -> HMM:
 
 
 def coin(p: float = 0.5) -> HMM:
-    """Independent tosses that show 1 with probability `p`."""
+    """Return independent tosses that show 1 with probability `p`.
+
+    >>> from psrlib import processes
+    >>> processes.coin(0.25).predict()
+    array([0.75, 0.25])
+    """
     p = _checks.fraction(p, "p")
     return _binary_machine(A0A=1 - p, A1A=p)
 
 
 def periodic(word: ArrayLike) -> HMM:
-    """`word` repeated for ever, entered at a random place."""
+    """Return `word` repeated for ever, entered at a random place.
+
+    >>> from psrlib import processes
+    >>> processes.periodic([0, 0, 1]).predict([0, 0])
+    array([0., 1.])
+    """
     sequence = Sequences.single(word, None, "word", allow_empty=False)
     place = np.arange(sequence.total)
     operators = np.zeros((sequence.n_symbols, len(place), len(place)))
@@ -41,55 +51,98 @@ def periodic(word: ArrayLike) -> HMM:
 
 
 def golden_mean(p: float = 0.5) -> HMM:
-    """No two 0s in a row. After a 1, a 0 comes with probability `p`."""
+    """Return the process with no two 0s in a row. After a 1, a 0 has probability `p`.
+
+    >>> from psrlib import processes
+    >>> processes.golden_mean().probability([0, 0])
+    0.0
+    """
     p = _checks.fraction(p, "p")
     return _binary_machine(A0B=p, A1A=1 - p, B1A=1)
 
 
 def even(p: float = 0.5) -> HMM:
-    """1s come in runs of even length. Between pairs, a 0 comes with probability `p`."""
+    """Return the process whose 1s come in pairs. Between pairs, a 0 has probability `p`.
+
+    >>> from psrlib import processes
+    >>> processes.even().probability([0, 1, 0])
+    0.0
+    """
     p = _checks.fraction(p, "p")
     return _binary_machine(A0A=p, A1B=1 - p, B1A=1)
 
 
 def zero_one_random() -> HMM:
-    """A 0, a 1 and a fair toss, over and over."""
+    """Return a 0, a 1 and a fair toss, over and over.
+
+    >>> from psrlib import processes
+    >>> processes.zero_one_random().predict([1, 1, 0])
+    array([0., 1.])
+    """
     return _binary_machine(A0B=1, B1C=1, C0A=0.5, C1A=0.5)
 
 
 def rrxor() -> HMM:
-    """Two fair tosses and then their exclusive or, over and over."""
+    """Return two fair tosses and then their exclusive or, over and over.
+
+    >>> from psrlib import processes
+    >>> processes.rrxor().n_states
+    5
+    """
     return _binary_machine(A0B=0.5, A1C=0.5, B0D=0.5, B1E=0.5, C0E=0.5, C1D=0.5, D0A=1, E1A=1)
 
 
 def nemo() -> HMM:
-    """A fair toss at A; a 0 there is followed by another 0 and a fair toss."""
+    """Return a fair toss at A, where a 0 is followed by another 0 and a fair toss.
+
+    >>> from psrlib import processes
+    >>> processes.nemo().next_state.tolist()
+    [[1, 0], [2, -1], [0, 0]]
+    """
     return _binary_machine(A1A=0.5, A0B=0.5, B0C=1, C0A=0.5, C1A=0.5)
 
 
 def random_insertion() -> HMM:
-    """A fair toss and then a 1, with another toss inserted between them if the first shows 0."""
+    """Return a fair toss and then a 1, with another toss between them if the first shows 0.
+
+    >>> from psrlib import processes
+    >>> processes.random_insertion().initial
+    array([0.4, 0.2, 0.4])
+    """
     return _binary_machine(A0B=0.5, A1C=0.5, B0C=0.5, B1C=0.5, C1A=1)
 
 
 def simple_nonunifilar_source() -> HMM:
-    """Two hidden states, but a causal state for every count of 1s since the last 0."""
+    """Return two hidden states with a causal state for every count of 1s since the last 0.
+
+    >>> from psrlib import processes
+    >>> processes.simple_nonunifilar_source().predict([0, 1, 1])
+    array([0.33333333, 0.66666667])
+    """
     return _binary_machine(A1A=0.5, A1B=0.5, B1B=0.5, B0A=0.5)
 
 
 def two_state_source(initial: ArrayLike | None = None) -> HMM:
-    """Two sticky hidden states, each seen through noise.
+    """Return two sticky hidden states, each seen through noise.
 
     The source text's listing starts it from ``initial=[0.5, 0.5]``, which is not stationary.
+
+    >>> from psrlib import processes
+    >>> processes.two_state_source().initial
+    array([0.625, 0.375])
     """
     return HMM.from_emissions([[0.85, 0.15], [0.25, 0.75]], [[0.9, 0.1], [0.2, 0.8]], initial)
 
 
 def mess3(x: float = 0.05, alpha: float = 0.85) -> HMM:
-    """Three hidden states whose beliefs form a fractal.
+    """Return three hidden states whose beliefs form a fractal.
 
     The state moves to each other state with probability `x`. The new state then writes its own
     symbol with probability `alpha`, and otherwise one of the other two.
+
+    >>> from psrlib import processes
+    >>> processes.mess3().filter([0])[-1]
+    array([0.85 , 0.075, 0.075])
     """
     x, alpha = _checks.fraction(x, "x", zero=False), _checks.fraction(alpha, "alpha")
     if x > 0.5:
@@ -100,12 +153,13 @@ def mess3(x: float = 0.05, alpha: float = 0.85) -> HMM:
 
 
 def probability_clock(angle: float = 1.0) -> PSR:
-    """A process of rank 3 that no finite HMM produces, unless `angle` is a rational multiple of π.
+    """Return a process of rank 3 with no finite HMM, unless `angle` is a rational multiple of π.
 
     Its symbols are a = 0 and b = 1. A b is followed by at least n a's with probability
     ``0.5**n * (0.75 + 0.25 * cos(n * angle))``, whatever came before it.
 
-    >>> probability_clock().predict([1, 0, 0]).round(4)
+    >>> from psrlib import processes
+    >>> processes.probability_clock().predict([1, 0, 0]).round(4)
     array([0.389, 0.611])
     """
     turn = float(_checks.finite_array(angle, "angle", 0))
@@ -118,10 +172,14 @@ def probability_clock(angle: float = 1.0) -> PSR:
 
 
 def float_reset(n_states: int = 5) -> POMDP:
-    """Littman, Sutton and Singh's walk on a line of states. It starts at state 0, one end.
+    """Return Littman, Sutton and Singh's walk on a line of `n_states`, from state 0 at one end.
 
     The action float moves left or right at random, staying put in place of leaving the line, and
     shows 0. The action reset goes to state 0, and shows 1 if the walk was already there.
+
+    >>> from psrlib import processes
+    >>> processes.float_reset().predict([("float", "0")])[1]
+    array([0.5, 0.5])
     """
     n = _checks.whole_number(n_states, "n_states", 1)
     place = np.arange(n)
@@ -133,10 +191,14 @@ def float_reset(n_states: int = 5) -> POMDP:
 
 
 def tiger(accuracy: float = 0.85) -> POMDP:
-    """A tiger is behind one of two doors. It starts behind either with equal probability.
+    """Return the problem of a tiger that starts behind either of two doors with equal probability.
 
     Listening costs 1, and names the right door with probability `accuracy`. Opening the tiger's
     door costs 100 and the other earns 10; the tiger is then placed afresh. The discount is 0.95.
+
+    >>> from psrlib import processes
+    >>> processes.tiger().filter([("listen", "tiger-left")])[-1]
+    array([0.85, 0.15])
     """
     right = _checks.fraction(accuracy, "accuracy")
     afresh, sides = np.full((2, 2), 0.5), ["tiger-left", "tiger-right"]
@@ -152,13 +214,17 @@ def tiger(accuracy: float = 0.85) -> POMDP:
 
 
 def paint() -> POMDP:
-    """A part must be painted and shipped if it is sound, and rejected if it is flawed.
+    """Return the problem of painting and shipping sound parts, and rejecting flawed ones.
 
     Half of all new parts are flawed, and these show a blemish until they are painted. Painting
     works with probability 0.9, and inspection is right with probability 0.75. Shipping a sound,
     painted part or rejecting a blemished one earns 1, and shipping or rejecting any other costs 1,
     except that rejecting a flawed, painted part is free. Either brings a new part. The numbers are
     those of the paint problem in Anthony Cassandra's collection of POMDPs.
+
+    >>> from psrlib import processes
+    >>> processes.paint().actions
+    ('paint', 'inspect', 'ship', 'reject')
     """
     new = np.array([0.5, 0, 0, 0.5])
     coat = np.array([[0.1, 0.9, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0.9, 0.1]])
@@ -176,7 +242,12 @@ def paint() -> POMDP:
 
 
 def random_hmm(n_states: int, n_symbols: int, rng: Seed = None) -> HMM:
-    """A model whose transition and emission rows are drawn uniformly from the simplex."""
+    """Return an HMM of `n_states` and `n_symbols`, its rows drawn uniformly with `rng`.
+
+    >>> from psrlib import processes
+    >>> processes.random_hmm(3, 2, rng=0)
+    HMM(n_states=3, n_symbols=2)
+    """
     n_states = _checks.whole_number(n_states, "n_states", 1)
     n_symbols = _checks.whole_number(n_symbols, "n_symbols", 1)
     draw = _checks.generator(rng).dirichlet
@@ -184,7 +255,12 @@ def random_hmm(n_states: int, n_symbols: int, rng: Seed = None) -> HMM:
 
 
 def five_state_chain() -> Floats:
-    """The transition matrix of a ring of five states that mostly steps forward."""
+    """Return the transition matrix of a ring of five states that mostly steps forward.
+
+    >>> from psrlib import processes
+    >>> processes.five_state_chain()[0]
+    array([0.1 , 0.7 , 0.1 , 0.05, 0.05])
+    """
     return np.array(
         [
             [0.10, 0.70, 0.10, 0.05, 0.05],

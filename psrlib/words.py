@@ -20,7 +20,12 @@ MAX_LENGTH = 32
 
 
 def table_shape(n_symbols: int, length: int, entry_size: int = 1) -> tuple[int, ...]:
-    """Return the shape of a table over all words, refusing one of more than 2^27 numbers."""
+    """Return ``(n_symbols,) * length``, unless `entry_size` numbers a word would pass 2^27 in all.
+
+    >>> from psrlib import words
+    >>> words.table_shape(2, 3)
+    (2, 2, 2)
+    """
     length = _checks.whole_number(length, "length")
     if length > MAX_LENGTH or n_symbols**length * entry_size > MAX_TABLE:
         raise ValueError(

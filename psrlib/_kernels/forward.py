@@ -116,6 +116,7 @@ def forward_in_logs(
     rows: Integers,
     columns: Integers,
     log_weights: Floats,
+    one_each: bool,
     log_initial: Floats,
     log_state: Floats,
     symbols: Integers,
@@ -123,8 +124,8 @@ def forward_in_logs(
 ) -> tuple[float, int]:
     """`forward` for a belief, in logarithms, visiting only the hidden states that are possible.
 
-    The first three arguments hold the operators side by side as compressed sparse rows. The symbol
-    -1 starts afresh. Nothing underflows, and a certain state costs the same in a model of any size.
+    The first three arguments hold the operators side by side as compressed sparse rows, and
+    `one_each` says that every state has one edge for each symbol. The symbol -1 starts afresh.
     """
     d, log_probability = len(log_state), 0.0
     ahead, alive, reached = np.full(d, -np.inf), np.empty(d, np.int64), np.empty(d, np.int64)
@@ -132,6 +133,11 @@ def forward_in_logs(
     for i in np.flatnonzero(log_state > -np.inf):
         alive[n_alive], n_alive = i, n_alive + 1
     for t, x in enumerate(symbols):
+        if one_each and n_alive == 1 and x >= 0 and len(states) == 0:
+            edge = alive[0] * rows[1] + x
+            log_state[alive[0]], alive[0] = -np.inf, columns[edge] - x * d
+            log_state[alive[0]], log_probability = 0.0, log_probability + log_weights[edge]
+            continue
         n_reached, log_p = 0, -np.inf
         for a in range(n_alive):
             i = alive[a]

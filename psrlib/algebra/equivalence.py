@@ -55,7 +55,9 @@ def distinguishing_word(
 
 
 def same_process(first: Model, second: Model, *, tolerance: float = 1e-8) -> bool:
-    """Return whether `distinguishing_word` finds that `first` and `second` agree on every word.
+    """Return whether `first` and `second` agree on every word, of any length, within `tolerance`.
+
+    See `distinguishing_word`.
 
     >>> from psrlib import PSR, processes, same_process
     >>> same_process(processes.rrxor(), PSR.from_model(processes.rrxor()).as_linear())

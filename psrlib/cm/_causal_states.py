@@ -35,7 +35,7 @@ FIRST_SIZE, MAX_STATES = 128, 32_768
 
 
 def is_unifilar(model: OperatorModel) -> bool:
-    """Say whether `model` is an HMM in which a state and a symbol fix the next state.
+    """Return whether `model` is an HMM in which a state and a symbol fix the next state.
 
     This belongs to the presentation and not to the process. A PSR has no hidden states, so the
     answer for one is False.

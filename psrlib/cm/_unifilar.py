@@ -11,8 +11,8 @@ from psrlib.models.hmm import HMM
 
 # Probabilities that agree to this relative error differ only by rounding.
 EQUAL = 1e-12
-# The highest Markov order that `until_synchronised` waits for.
-MAX_ORDER = 64
+# `until_synchronised` serves machines too large for dense beliefs, up to this Markov order.
+LARGE, MAX_ORDER = 256, 64
 
 
 def long_run(emission: Floats, next_state: Integers) -> tuple[Integers, Floats]:
@@ -55,7 +55,7 @@ def until_synchronised(machine: HMM) -> Floats | None:
     word that leaves the state unknown. Each state is in few such rows, so they are sparse.
     """
     (source, symbol, target, p), (n, k) = machine.edges, machine.emission.shape
-    if n <= MAX_ORDER or machine.initial.min() < 1e-100 or (machine.emission > 0).sum() < len(p):
+    if n <= LARGE or machine.initial.min() < 1e-100 or (machine.emission > 0).sum() < len(p):
         return None
     operators = csr_array((p, (source, symbol * n + target)), (n, k * n))
     joint, certain = csr_array(machine.initial[None]), np.zeros(n)

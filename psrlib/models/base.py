@@ -22,7 +22,8 @@ class Model(ABC):
     """A start vector, a matrix for each symbol, and a final vector. Models are immutable.
 
     Every model also has `operators`, `process`, `encode`, `log_likelihood`, `filter`, `predict`
-    and `sample`: see `OperatorModel`, or `ControlledModel` where there are actions.
+    and `sample`: see `OperatorModel`, or `ControlledModel` where there are actions. A subclass
+    gives its `initial` and `final` vectors, and the shape of its `alphabet`.
     """
 
     #: Whether a symbol is a pair (action, observation).
@@ -89,7 +90,7 @@ class Model(ABC):
         """
         rows, shape = self._rows(states)
         p = self.process._next_symbol(rows).reshape(shape + self._alphabet)
-        return p / p.sum(axis=-1, keepdims=True).clip(1e-300) if self.has_actions else p
+        return p / (p.sum(axis=-1, keepdims=True) + 1e-300) if self.has_actions else p
 
     def successors(self, states: ArrayLike) -> Floats:
         """Return a state for each entry of ``next_symbol(states)``: zeros where that is 0.
@@ -103,7 +104,7 @@ class Model(ABC):
         return self.process._successors(rows).reshape(*shape, *self._alphabet, self.dimension)
 
     def step(self, states: ArrayLike, symbols: ArrayLike) -> Floats:
-        """Return one successor of each of `states`, by its own symbol as `encode` numbers them.
+        """Return one successor of each of `states`, by its entry of `symbols` (see `encode`).
 
         >>> from psrlib import processes
         >>> processes.even().step([[1, 0], [1, 0]], [0, 1])
@@ -111,8 +112,10 @@ class Model(ABC):
                [0., 1.]])
         """
         rows, shape = self._rows(states)
-        each = self.process.encode(np.broadcast_to(symbols, shape).ravel(), "symbols")
-        return self.process._step(rows, each).reshape(*shape, self.dimension)
+        each, k = np.asarray(symbols), self.process.n_symbols
+        if each.shape != shape or each.dtype.kind not in "iu" or ((each < 0) | (each >= k)).any():
+            raise ValueError(f"symbols must hold an integer from 0 to {k - 1} for each state")
+        return self.process._step(rows, each.ravel()).reshape(*shape, self.dimension)
 
     def as_linear(self) -> Self:
         """Return a model that computes with this one's `operators` and nothing else.

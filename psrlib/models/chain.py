@@ -23,7 +23,7 @@ class MarkovChain(HMM):
 
     It is a unifilar HMM. Its states are the *contexts*, the words of up to `order` symbols that
     occur in the data, and it is always in the longest one that ends the history. It starts in the
-    empty context, state 0.
+    empty context, state 0. Its tables `emission` and `next_state` are as in `HMM.unifilar`.
     """
 
     def __init__(self, order: int, emission: Floats, next_state: Integers) -> None:
@@ -33,12 +33,12 @@ class MarkovChain(HMM):
 
     @classmethod
     def fit(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:  # type: ignore[override]
-        """Fit a chain of this `order` to `data` by counting, as `from_data` describes."""
+        """Return ``from_data(data, order, n_symbols=n_symbols)``: a chain, and not `HMM.fit`."""
         return cls.from_data(data, order, n_symbols=n_symbols)
 
     @classmethod
     def from_data(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:
-        """Fit a chain by counting, with Witten-Bell smoothing.
+        """Return a chain fitted by counting, with the smoothing of Witten and Bell (1991).
 
         Let the context h be followed n(h) times, n(hx) times by x, and by t(h) different symbols.
         Let h' be h without its oldest symbol. Then::

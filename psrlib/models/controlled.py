@@ -34,7 +34,7 @@ Names: TypeAlias = Sequence[str] | None
 
 
 class Trajectory(NamedTuple):
-    """What was done, seen and earned at each step. Without a hidden state, `rewards` is None."""
+    """Each step's `actions`, `observations` and `rewards` (None without a hidden state)."""
 
     actions: Integers
     observations: Integers
@@ -193,7 +193,7 @@ class ControlledModel(Model):
         return joint / joint.sum(axis=1, keepdims=True)
 
     def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Trajectory:
-        """Take `n` uniformly random actions, or with `n_sequences` that many rows of them."""
+        """Return `n` steps of uniformly random actions, or `n_sequences` rows, drawn with `rng`."""
         symbols = self._process.sample(n, rng, n_sequences=n_sequences)
         actions, observations = np.divmod(symbols, self.n_observations)
         return Trajectory(actions, observations, None)
@@ -206,6 +206,8 @@ class ControlledModel(Model):
 
     def encode(self, steps: Steps, name: str = "steps") -> Integers:
         """Return each pair of `steps` as the one symbol ``action * n_observations + observation``.
+
+        An error calls them `name`.
 
         >>> from psrlib import processes
         >>> processes.tiger().encode([("listen", "tiger-right"), (2, 0)])
@@ -316,7 +318,7 @@ class ControlledPSR(ControlledModel):
         actions: int | Names = None,
         observations: int | Names = None,
     ) -> FittedControlledPSR:
-        """Learn a controlled PSR by the spectral method. Nothing needs tuning.
+        """Return a controlled PSR learned by the spectral method (chapter 7).
 
         The policy that chose the actions is divided out. It may be far from uniform, and may react
         to what it saw, but it must always give every action some chance.

@@ -90,7 +90,7 @@ class HMM(OperatorModel):
     def from_emissions(
         transition: ArrayLike, emission: ArrayLike, initial: ArrayLike | None = None
     ) -> HMM:
-        """Build the model that emits from its current state, then moves.
+        """Return the model that emits from its current state, then moves.
 
         ``operators[x, i, j] = emission[i, x] * transition[i, j]``, and `initial` is as in `HMM`.
 
@@ -110,7 +110,7 @@ class HMM(OperatorModel):
     def unifilar(
         emission: ArrayLike, next_state: ArrayLike, initial: ArrayLike | None = None
     ) -> HMM:
-        """Build the machine in which a state and a symbol fix the next state, at any size.
+        """Return the machine in which a state and a symbol fix the next state, at any size.
 
         State s writes x with probability ``emission[s, x]`` and goes to ``next_state[s, x]``, which
         may be -1 where that probability is 0. `initial` is as in `HMM`.
@@ -143,7 +143,7 @@ class HMM(OperatorModel):
         pseudocount: float = 0.0,
         rng: Seed = None,
     ) -> FittedHMM:
-        """Fit a model by Baum-Welch (EM), keeping the best of several runs.
+        """Return the best of several runs of Baum-Welch (EM), as a `FittedHMM`.
 
         The iterations use momentum, and never lower the likelihood. The result has `converged`,
         `trace` and `runs`.
@@ -270,11 +270,12 @@ class HMM(OperatorModel):
         return float(self._with_restart[self._with_restart > 0].min())
 
     @cached_property
-    def _in_logs(self) -> tuple[Integers, Integers, Floats, Floats]:
+    def _in_logs(self) -> tuple[Integers, Integers, Floats, bool, Floats]:
         operators = self._operators
         wide = operators.side_by_side if self._sparse else csr_array(np.hstack(operators))
+        one_each = wide.nnz == self._emission.size and bool(self._emission.all())
         with np.errstate(divide="ignore"):
-            return wide.indptr, wide.indices, np.log(wide.data), np.log(self._initial)
+            return wide.indptr, wide.indices, np.log(wide.data), one_each, np.log(self._initial)
 
     def _successors(self, states: Floats) -> Floats:
         if not self._sparse:

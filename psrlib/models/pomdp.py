@@ -70,10 +70,10 @@ class POMDP(ControlledModel):
         initial: ArrayLike | None = None,
         **details: Any,
     ) -> Self:
-        """Build the model that moves, and then shows an observation of its new state.
+        """Return the model that moves, and then shows an observation of its new state.
 
-        ``operators[a, o, i, j] = transition[a, i, j] * observation[a, j, o]``. The other arguments
-        are the constructor's.
+        ``operators[a, o, i, j] = transition[a, i, j] * observation[a, j, o]``. `initial` and the
+        other `details` are the constructor's.
 
         >>> from psrlib import POMDP
         >>> POMDP.from_tables([[[0, 1], [1, 0]]], [[[1, 0], [0, 1]]], [1, 0]).predict()
@@ -113,7 +113,7 @@ class POMDP(ControlledModel):
         n_sequences: int | None = None,
         policy: ArrayLike | None = None,
     ) -> Trajectory:
-        """Take `n` steps, or with `n_sequences` that many independent rows of `n` steps.
+        """Return `n` steps drawn with `rng`, or with `n_sequences` that many rows of them.
 
         `policy` is a distribution over the actions, by default the uniform one. Or it has a row for
         each observation, used in the step after it; the first step then uses the first row. Each

@@ -113,7 +113,7 @@ class PSR(OperatorModel):
 
     @staticmethod
     def fit(data: Data, rank: int | None = None, *, n_symbols: int | None = None) -> FittedPSR:
-        """Learn a PSR from counts, by the spectral method. Nothing needs tuning.
+        """Return a PSR learned from counts, by the spectral method (chapter 5).
 
         The histories and tests are the data's frequent words, and the rank is where the Hankel
         matrix's singular values sink into sampling noise. Held-out data settle how frequent, and

@@ -129,7 +129,7 @@ class OperatorModel(Model):
         return probabilities.reshape(shape)
 
     def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Integers:
-        """Draw `n` symbols with `rng`, or with `n_sequences` that many independent rows of `n`.
+        """Return `n` symbols drawn with `rng`, or with `n_sequences` that many rows of them.
 
         >>> from psrlib import processes
         >>> processes.even().sample(3, rng=0, n_sequences=1000).shape
@@ -183,8 +183,9 @@ class OperatorModel(Model):
 
     def _step(self, states: Floats, symbols: Integers) -> Floats:
         ahead = np.empty_like(states)
-        for x in np.unique(symbols):
-            ahead[symbols == x] = states[symbols == x] @ self._operators[x]
+        for x in set(symbols.tolist()):
+            rows = (symbols == x).nonzero()[0]
+            ahead[rows] = states[rows] @ self._operators[x]
         return self._normalised(ahead)
 
     def _normalised(self, ahead: Floats) -> Floats:

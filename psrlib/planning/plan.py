@@ -20,7 +20,7 @@ NEGLIGIBLE = 1e-4
 
 
 class Return(NamedTuple):
-    """An estimate of the expected discounted sum of rewards."""
+    """The `mean` of some discounted sums of rewards, and its `standard_error`."""
 
     mean: float
     standard_error: float
@@ -29,7 +29,8 @@ class Return(NamedTuple):
 class Plan:
     """A policy, as `solve` returns it: take the first action of the best α-vector.
 
-    The value of a state is ``max(vectors @ state)``.
+    The value of a state of `model` is ``max(vectors @ state)``, under `discount`, and
+    `first_actions` holds the action of each vector.
 
     >>> from psrlib import planning, processes
     >>> tiger = processes.tiger()
@@ -92,7 +93,7 @@ class Plan:
         n_sequences: int | None = None,
         explore: float = 0.0,
     ) -> Trajectory:
-        """Follow the plan in `world` for `n` steps, or with `n_sequences` that many rows of them.
+        """Return `n` steps of the plan in `world`, or `n_sequences` rows of them, drawn with `rng`.
 
         The plan sees only its own actions and the observations. With probability `explore`, a step
         takes a uniformly random action in place of the planned one.
@@ -104,10 +105,10 @@ class Plan:
         return Trajectory(*(column[0] if n_sequences is None else column for column in columns))
 
     def evaluate(self, world: POMDP, episodes: int = 1000, rng: Seed = None) -> Return:
-        """Estimate the discounted return that the plan really earns in `world`, from `episodes`.
+        """Return an estimate of the discounted return that the plan really earns in `world`.
 
-        Each reward is replaced by its expectation under the world's own belief. That leaves the
-        mean as it is, and removes much of the noise.
+        It averages `episodes` drawn with `rng`. Each reward is replaced by its expectation under
+        the world's own belief. That leaves the mean as it is, and removes much of the noise.
         """
         episodes = _checks.whole_number(episodes, "episodes", 2)
         n = horizon(self._discount, NEGLIGIBLE)

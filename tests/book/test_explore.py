@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 
 import numpy as np
 import pytest
@@ -35,7 +36,10 @@ def test_the_random_walks_row_is_its_column():
 @pytest.mark.parametrize("noise", filtering.FIGURE.controls[1].options.values())
 def test_the_two_filters_agree(noise):
     for n in range(filtering.LENGTH + 1):
-        belief, state = filtering.draw(n, noise).panels
+        frame = filtering.draw(n, noise)
+        belief, state = frame.panels
+        by_belief, by_state = map(float, re.findall(r"(\S+) by the", frame.readout))
+        assert by_state == pytest.approx(by_belief, abs=0.0011)
         one = np.array([noise, 1 - noise, 0.5])
         assert [*state.x.ticks.values()] == ["0", "1", "00"]
         assert state.marks[0].y[1] == pytest.approx(belief.marks[0].y @ one)

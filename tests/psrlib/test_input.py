@@ -58,6 +58,8 @@ def test_every_usual_form_of_a_sequence_gives_one_result(data):
         (None, "data must be a sequence"),
         (np.zeros((2, 2, 2), int), "data.*shape"),
         (np.zeros((5, 1), int), r"data has shape \(5, 1\).*ravel"),
+        ([[0], [1], [1]], r"data has shape \(3, 1\).*ravel"),
+        ([(0,), (1,)], r"data has shape \(2, 1\).*ravel"),
     ],
 )
 def test_bad_data_is_refused(read, data, message):

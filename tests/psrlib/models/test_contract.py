@@ -142,10 +142,13 @@ def test_it_is_immutable_and_can_be_pickled_and_shown(model):
     assert type(model).__name__ in model._repr_html_()
 
 
-def test_a_state_of_the_wrong_size_is_refused(model):
+def test_a_bad_state_or_symbol_is_refused(model):
     for method in model.next_symbol, model.successors:
         with pytest.raises(ValueError, match=f"a state has {model.dimension} entries"):
             method(np.ones(model.dimension + 1))
+    for symbol in -1, 0.5, len(model.events), [0, 0]:
+        with pytest.raises(ValueError, match="symbols must hold an integer"):
+            model.step(model.initial, symbol)
 
 
 @pytest.mark.parametrize("name", ["small chain", "fitted HMM", "inferred machine"])

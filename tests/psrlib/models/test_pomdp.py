@@ -9,7 +9,7 @@ TIGER = processes.tiger()
 def test_float_reset_has_its_published_predictions():
     model = processes.float_reset()
     tests = [[("float", "0")] * k + [("reset", "1")] for k in range(5)]
-    for each in (model, PSR.from_model(model)):
+    for each in (model, PSR.from_model(model).as_linear()):
         assert [each.probability(t) for t in tests] == pytest.approx([1, 0.5, 0.5, 0.375, 0.375])
         assert each.probability([("float", "1")]) == 0
 

@@ -71,13 +71,13 @@ def test_a_long_memory_has_its_closed_form():
 
 
 def test_a_middling_chain_has_the_measures_of_its_words():
-    chain = MarkovChain.fit(processes.mess3().sample(400, rng=0), 5)
+    chain = MarkovChain.fit(processes.mess3().sample(10_000, rng=0), 6)
     machine = cm.epsilon_machine(chain)
-    assert machine.n_states > 100
-    blocks = [bits(machine.word_probabilities(length)) for length in range(8)]
-    assert cm.block_entropies(chain, 7) == pytest.approx(blocks)
-    assert cm.excess_entropy(chain) == pytest.approx(blocks[5] - 5 * (blocks[6] - blocks[5]))
-    assert cm.markov_order(chain) == 5
+    assert machine.n_states > 300
+    blocks = [bits(machine.word_probabilities(length)) for length in range(9)]
+    assert cm.block_entropies(chain, 8) == pytest.approx(blocks)
+    assert cm.excess_entropy(chain) == pytest.approx(blocks[6] - 6 * (blocks[7] - blocks[6]))
+    assert cm.markov_order(chain) == 6
 
 
 def test_a_chain_with_100_000_contexts_is_an_ordinary_model():

@@ -16,6 +16,12 @@ class Walker:
 
     def __init__(self, source: Integers, label: Integers, target: Integers, weight: Floats) -> None:
         degree = np.bincount(source)
+        if len(degree) * degree.max() > max(1 << 22, 32 * len(source)):
+            # A few states have most of the edges, so padding every row to match would be ruinous.
+            rows = np.append(0, degree.cumsum())
+            totals = np.concatenate([part.cumsum() for part in np.split(weight, rows[1:-1])])
+            self._width, self._edges = 0, (rows, label, target, totals)
+            return
         slot = np.arange(len(source)) - (np.cumsum(degree) - degree)[source]
         # Rows of one width keep the choice of a slot independent of the state, which is faster.
         self._width = width = int(degree.max())
@@ -37,7 +43,10 @@ class Walker:
         """Return the labels along an `n`-step walk from each start, one walk to a row."""
         uniforms = rng.random((len(starts), n))
         labels = uniforms.view(np.int64)  # each label overwrites the number that chose it
-        _walk(self._slots, self._width, starts.astype(np.int64), uniforms, labels)
+        if self._width:
+            _walk(self._slots, self._width, starts.astype(np.int64), uniforms, labels)
+        else:
+            _walk_by_search(*self._edges, starts.astype(np.int64), uniforms, labels)
         return labels
 
 
@@ -71,3 +80,21 @@ def _walk(
             keep = ((point & (2**BITS - 1)) - slots[k, 0]) >> 63
             edge = (slots[k, 1] & keep) | (slots[k, 2] & ~keep)
             labels[walk, t], row = edge >> 32, edge & (2**32 - 1)
+
+
+@compiled()
+def _walk_by_search(
+    rows: Integers,
+    label: Integers,
+    target: Integers,
+    totals: Floats,
+    starts: Integers,
+    uniforms: Floats,
+    labels: Integers,
+) -> None:
+    for walk in range(len(starts)):
+        state = starts[walk]
+        for t in range(labels.shape[1]):
+            below = totals[rows[state] : rows[state + 1] - 1]
+            edge = rows[state] + np.searchsorted(below, uniforms[walk, t], side="right")
+            labels[walk, t], state = label[edge], np.int64(target[edge])

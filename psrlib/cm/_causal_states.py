@@ -52,10 +52,10 @@ def find(process: Process, *, allow_tail: bool, max_states: int = MAX_STATES) ->
     """Return the ε-machine, less a negligible tail if `allow_tail`, or say why not."""
     if process.hmm and (table := process.hmm.next_state) is not None:
         return minimised(process.hmm.emission, table, process.hmm.initial)
-    searches = []
+    first_size, searches = max(FIRST_SIZE, 2 * process.rank), []
     for seed in _seeds(process.model):
         searches.append(search := _Search(process, seed))
-        if found := search.run(max(FIRST_SIZE, 2 * process.rank), allow_tail):
+        if found := search.run(first_size, allow_tail):
             return found
     if search.one_to_one.all():
         sound = any(search.frontier for search in searches)
@@ -226,7 +226,8 @@ class _Search:
         if not _is_sound(self._model, state, slack := self._slack(cost)):
             self._sound = False
             return
-        number, emission = self.explored, state @ self._model.emission
+        number, ahead = self.explored, state @ self._model.operators
+        emission = ahead @ self._model.final
         if self._signed:
             emission[emission < slack] = 0
             emission /= emission.sum()
@@ -235,7 +236,6 @@ class _Search:
         self._predictions.append(prediction)
         self._emission.append(emission)
         self._successor.append([-1] * len(emission))
-        ahead = state @ self._model.operators
         for x in np.flatnonzero(emission).tolist():
             after = ahead[x] / (ahead[x] @ self._model.final)
             heapq.heappush(self.frontier, (cost - math.log(emission[x]), number, x, after))

@@ -115,6 +115,6 @@ def unifilar(emission: Floats, next_state: Integers) -> Any:
         return emission.T[:, :, None] * (next_state.T[:, :, None] == np.arange(n))
     columns, rows = np.maximum(next_state, 0), np.arange(n + 1) * k
     columns += n * np.arange(k)
-    wide = csr_array((emission.flatten(), columns.ravel(), rows), (n, k * n))
+    wide = csr_array((emission.ravel(), columns.ravel(), rows), (n, k * n), copy=not emission.all())
     wide.eliminate_zeros()
     return SparseOperators(wide)

@@ -54,3 +54,16 @@ def test_no_finite_machine_is_proved_infinite(m):
         operators = np.array([p[:, None] * np.eye(m)[rng.permutation(m)] for p in emission])
         basis = rng.normal(size=(m, m))
         assert not complexity_is_infinite(np.linalg.solve(basis, operators @ basis))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_belief_that_underflows_does_not_derail_the_search():
+    weights = np.array(
+        [
+            [[0, 2, 0], [0, 2, 1], [0, 0, 0]],
+            [[1, 0, 0], [0, 1, 0], [0, 0, 3]],
+            [[1, 1, 0], [0, 0, 0], [0, 1, 0]],
+        ]
+    )
+    # A run of 1s leaves the state where it was, so no number of them reveals it.
+    assert cm.markov_order(HMM(weights / weights.sum(axis=(0, 2), keepdims=True))) == np.inf

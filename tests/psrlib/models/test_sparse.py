@@ -101,3 +101,19 @@ def test_a_chain_with_100_000_contexts_is_an_ordinary_model():
     assert backward == pytest.approx(machine.probability(tape[:20]))
     with pytest.raises(ValueError, match="needs dense operators"):
         PSR.from_model(chain)
+    with pytest.raises(ValueError, match="needs dense operators"):
+        cm.entropy_rate(HMM([chain.operators[0] / 2 + chain.operators[1] / 2] * 2))
+
+
+def test_a_state_with_100_000_edges_can_be_sampled():
+    """A hub writes 0 and picks a spoke, the last one half the time. That one alone writes 2."""
+    n, hub, spokes = 100_000, np.zeros(99_999, int), np.arange(1, 100_000)
+    out = csr_array((np.append(np.full(n - 2, 0.5 / (n - 2)), 0.5), (hub, spokes)), (n, n))
+    back = [
+        csr_array((1.0 * kept, (spokes, hub)), (n, n)) for kept in (spokes < n - 1, spokes == n - 1)
+    ]
+    model = HMM([out, *back])
+    assert model.predict() == pytest.approx([0.5, 0.25, 0.25])
+    assert np.bincount(model.sample(40_000, rng=0)) / 40_000 == pytest.approx(
+        model.predict(), abs=0.01
+    )

@@ -12,7 +12,7 @@ import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Integers
-from psrlib._compiled import compiled
+from psrlib._kernels.window import slide
 from psrlib._sequences import Data, Sequences
 
 MAX_TABLE = 1 << 27
@@ -79,27 +79,5 @@ def count(
     counts = np.zeros(table_shape(sequences.n_symbols, length), np.int64)
     window = np.zeros(length + 2, np.int64)
     for symbols in sequences.stream():
-        _slide(symbols, sequences.n_symbols, at_start, window, counts.reshape(-1))
+        slide(symbols, sequences.n_symbols, at_start, window, counts.reshape(-1))
     return counts
-
-
-@compiled()
-def _slide(
-    symbols: Integers, n_symbols: int, at_start: bool, window: Integers, counts: Integers
-) -> None:
-    """Add to `counts`. `window` carries the last symbols, their code and the position onward."""
-    length = len(window) - 2
-    code, position = window[-2], window[-1]
-    oldest = position % length
-    for x in symbols:
-        if x == n_symbols:
-            window[:] = 0
-            code = position = oldest = 0
-            continue
-        code = code * n_symbols + x - window[oldest] * len(counts)
-        window[oldest] = x
-        oldest = oldest + 1 if oldest + 1 < length else 0
-        position += 1
-        if position == length or (position > length and not at_start):
-            counts[code] += 1
-    window[-2], window[-1] = code, position

@@ -16,15 +16,11 @@ digits. For other models, predictions are resolved to about 1e-10.
 
 from psrlib.cm._causal_states import is_unifilar
 from psrlib.cm.dot import to_dot
-from psrlib.cm.inference import (
-    Evidence,
-    InferredMachine,
-    Posterior,
-    compare_topologies,
-    cssr,
-    infer,
-    topologies,
-)
+from psrlib.cm.inference.bayes import Posterior, compare_topologies
+from psrlib.cm.inference.cssr import cssr
+from psrlib.cm.inference.infer import infer
+from psrlib.cm.inference.topologies import topologies
+from psrlib.cm.inference.verdict import Evidence, InferredMachine
 from psrlib.cm.machines import epsilon_machine, reverse
 from psrlib.cm.measures import (
     block_entropies,

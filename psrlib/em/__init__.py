@@ -1,12 +1,11 @@
 """Baum-Welch, the expectation-maximisation (EM) algorithm behind `HMM.fit`.
 
-`expectation` counts how often each edge is expected to have been used, `climb` alternates that
-with renormalising the counts, `starts` says where to begin, and `restarts` keeps the best run.
+`baum_welch` holds the equations, the M step and the loop, and `forward_backward` the E step.
+`starts` says where to begin, and `restarts` keeps the best run.
 """
 
-from psrlib.em.climb import Run, climb
-from psrlib.em.expectation import Expectation
-from psrlib.em.restarts import FittedHMM, fit
+from psrlib.em.baum_welch import Run
+from psrlib.em.restarts import FittedHMM
 from psrlib.errors import ConvergenceWarning
 
-__all__ = ["ConvergenceWarning", "Expectation", "FittedHMM", "Run", "climb", "fit"]
+__all__ = ["ConvergenceWarning", "FittedHMM", "Run"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,9 +11,9 @@ from psrlib import _checks
 from psrlib._checks import Floats, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
-from psrlib.em.climb import Run, climb, factored
-from psrlib.em.expectation import Expectation
-from psrlib.em.starts import random_start, spectral_starts
+from psrlib.em.baum_welch import Run, baum_welch, factored
+from psrlib.em.forward_backward import ForwardBackward
+from psrlib.em.starts import first_guesses
 from psrlib.errors import ConvergenceWarning
 from psrlib.models.hmm import HMM
 
@@ -45,8 +44,8 @@ class FittedHMM(HMM):
 
     @property
     def trace(self) -> Floats:
-        """The best run's log-likelihood, less any pseudocount's penalty. It never falls."""
-        return _checks.read_only(self._best.trace)
+        """The best run's `Run.trace`. With no pseudocount, it ends at this model's likelihood."""
+        return self._best.trace
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, converged={self.converged})"
@@ -84,34 +83,19 @@ def fit(
             f"{MOST_PARAMETERS:,} parameters"
         )
 
-    expect = Expectation(sequences, n_states)
-    initial = start.initial if isinstance(start, HMM) else np.ones(n_states)
-    starts = _starts(start, restarts, sequences, n_states, generator)
-    if state_emissions:
-        starts = map(factored, starts)
-    model = FittedHMM(
-        [
-            climb(expect, operators, initial, max_iter, tol, state_emissions, pseudocount)
-            for operators in progress(starts, "EM restarts", restarts)
-        ]
-    )
-    if tol > 0 and not model.converged:
-        message = (
-            f"EM had not converged after max_iter={max_iter} iterations. "
-            "To go on, fit again with this model as `start`"
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    return model
-
-
-def _starts(
-    start: Start, restarts: int, sequences: Sequences, n_states: int, rng: np.random.Generator
-) -> Iterator[Floats]:
+    passes = ForwardBackward(sequences, n_states)
     if isinstance(start, HMM):
-        yield start.operators
-        return
-    n_spectral = {"random": 0, "spectral": restarts, "both": (restarts + 1) // 3}[start]
-    for _ in range(restarts - n_spectral):
-        yield random_start(n_states, sequences.n_symbols, rng)
-    if n_spectral:
-        yield from spectral_starts(sequences, n_states, n_spectral, rng)
+        starts, initial = iter([start.operators]), start.initial
+    else:
+        n_spectral = {"random": 0, "spectral": restarts, "both": (restarts + 1) // 3}[start]
+        starts = first_guesses(sequences, n_states, restarts - n_spectral, n_spectral, generator)
+        initial = np.ones(n_states)
+    runs = []
+    for guess in progress(starts, "EM restarts", restarts):
+        guess = factored(guess) if state_emissions else guess
+        runs.append(baum_welch(passes, guess, initial, max_iter, tol, state_emissions, pseudocount))
+    model = FittedHMM(runs)
+    if tol > 0 and not model.converged:
+        message = f"EM had not converged after max_iter={max_iter} iterations. To go on, fit again"
+        warnings.warn(f"{message} with this model as `start`", ConvergenceWarning, stacklevel=3)
+    return model

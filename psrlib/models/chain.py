@@ -8,7 +8,7 @@ import numpy as np
 
 from psrlib import _checks
 from psrlib._checks import Floats, Integers
-from psrlib._compiled import compiled
+from psrlib._frequent_words import FrequentWords, totals
 from psrlib._sequences import Data, Sequences
 from psrlib.models import sparse
 from psrlib.models.hmm import HMM
@@ -67,31 +67,24 @@ class MarkovChain(HMM):
         if (order := _checks.whole_number(order, "order")) > MAX_ORDER:
             raise ValueError(f"order must be at most {MAX_ORDER}, but is {order}")
         sequences = Sequences(data, n_symbols)
-        symbols, k = sequences.joined(), sequences.n_symbols
-        # One length of context at a time: the context before each symbol, and each one's fallback.
-        context = np.zeros(len(symbols), np.int64)
-        shorter, fallback = np.full((1, k), 1 / k), np.zeros((1, k), np.int64)
-        emissions, successors, n_states = [], [], 1
+        k, most = sequences.n_symbols, MAX_ENTRIES // sequences.n_symbols
+        stream = np.concatenate([[k], *sequences.stream(), [k]])
+        contexts = FrequentWords(stream, k, 1, order, anchors=False, most=most)
+        if not contexts.complete:
+            raise ValueError(
+                f"order is {order}, which is too high: the contexts of up to "
+                f"{contexts.length[-1] + 1} symbols pass the limit of {MAX_ENTRIES:,} probabilities"
+            )
+        counts = totals(contexts.following(stream, k + 1), contexts.suffix)[:, :k]
+        emission, next_state = np.full(counts.shape, 1 / k), np.zeros(counts.shape, np.int64)
+        next_state[contexts.prefix[1:], contexts.last[1:]] = np.arange(1, len(counts))
         for length in range(order + 1):
-            counts = _count(symbols, context, len(shorter), k)
-            seen = counts > 0
-            kinds = np.maximum(seen.sum(axis=1, keepdims=True), 1)
-            emissions.append((counts + kinds * shorter) / (counts.sum(axis=1)[:, None] + kinds))
-            if length == order or not seen.any():
-                successors.append(fallback)
-                break
-            longer = np.cumsum(seen).reshape(seen.shape) - 1
-            successors.append(np.where(seen, n_states + longer, fallback))
-            parents = fallback[seen] - (n_states - len(seen))
-            n_states += len(parents)
-            if n_states * k > MAX_ENTRIES:
-                raise ValueError(
-                    f"order is {order}, which is too high: {n_states:,} contexts of up to "
-                    f"{length + 1} symbols pass the limit of {MAX_ENTRIES:,} probabilities"
-                )
-            shorter, fallback = emissions[-1][parents], successors[-1][parents]
-            _lengthen(symbols, context, longer)
-        return cls(order, np.concatenate(emissions), np.concatenate(successors))
+            h = slice(*np.searchsorted(contexts.length, [length, length + 1]))
+            n, shorter = counts[h], contexts.suffix[h]
+            kinds = np.maximum((n > 0).sum(axis=1, keepdims=True), 1)
+            emission[h] = (n + kinds * emission[shorter]) / (n.sum(axis=1, keepdims=True) + kinds)
+            next_state[h] = np.where(next_state[h] > 0, next_state[h], next_state[shorter])
+        return cls(order, emission, next_state)
 
     @property
     def order(self) -> int:
@@ -100,22 +93,3 @@ class MarkovChain(HMM):
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, order={self.order})"
-
-
-@compiled()
-def _count(symbols: Integers, context: Integers, n_contexts: int, k: int) -> Integers:
-    """Count what follows each context. The symbol k parts sequences; the context -1 is none."""
-    counts = np.zeros((n_contexts, k), np.int64)
-    for t in range(len(symbols)):
-        if context[t] >= 0 and symbols[t] < k:
-            counts[context[t], symbols[t]] += 1
-    return counts
-
-
-@compiled()
-def _lengthen(symbols: Integers, context: Integers, longer: Integers) -> None:
-    """Make every context one symbol longer, in place."""
-    for t in range(len(symbols) - 1, 0, -1):
-        h, x = context[t - 1], symbols[t - 1]
-        context[t] = longer[h, x] if h >= 0 and x < longer.shape[1] else -1
-    context[0] = -1

@@ -182,10 +182,10 @@ class HMM(OperatorModel):
         >>> model.converged, model.predict([0, 1]).round(3)
         (True, array([0., 1.]))
         """
-        from psrlib import em  # which builds on this module
+        from psrlib.em.restarts import fit  # which builds on this module
 
         search = restarts, max_iter, tol, start
-        return em.fit(data, n_states, n_symbols, *search, state_emissions, pseudocount, rng)
+        return fit(data, n_states, n_symbols, *search, state_emissions, pseudocount, rng)
 
     @property
     def n_states(self) -> int:

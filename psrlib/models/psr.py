@@ -137,9 +137,9 @@ class PSR(OperatorModel):
         >>> model.rank, model.predict([0, 1]).round(1)
         (2, array([0., 1.]))
         """
-        from psrlib import spectral  # which builds on this module
+        from psrlib.spectral import selection  # which builds on this module
 
-        return spectral.fit(data, rank, n_symbols=n_symbols)
+        return selection.fit(Sequences(data, n_symbols), rank)
 
     @property
     def rank(self) -> int:

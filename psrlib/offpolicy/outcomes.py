@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from psrlib._checks import Floats, Integers
+from psrlib._frequent_words import FrequentWords
 from psrlib.offpolicy.log import Log
+from psrlib.spectral.basis import Features
 from psrlib.spectral.hankel import ROUNDING
-from psrlib.spectral.vocabulary import Features, Vocabulary
 
 
 class Outcomes(NamedTuple):
@@ -34,7 +35,7 @@ class Outcomes(NamedTuple):
 
 
 def outcomes(
-    log: Log, weights: Floats, words: Vocabulary, tests: Features, usable: NDArray[np.bool_]
+    log: Log, weights: Floats, words: FrequentWords, tests: Features, usable: NDArray[np.bool_]
 ) -> Outcomes:
     """Return the features, with mean 0 and variance about 1 over the `usable` places."""
     n_tests, n_trials = len(tests.words), len(tests.words) * log.n_actions

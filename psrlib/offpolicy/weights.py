@@ -8,44 +8,33 @@ That is right for a policy that looks no further back than the contexts do.
 import numpy as np
 
 from psrlib._checks import Floats
+from psrlib._frequent_words import FrequentWords, shortened, totals
+from psrlib.offpolicy import constants
 from psrlib.offpolicy.log import Log
-from psrlib.spectral.vocabulary import Vocabulary
-
-# An action that is missing from a context this common, in steps and as a share, was ruled out.
-COMMON_COUNT, COMMON_SHARE = 300, 0.02
 
 
-def importance_weights(log: Log, words: Vocabulary) -> Floats:
+def importance_weights(log: Log, words: FrequentWords) -> Floats:
     """Return each step's weight, and 0 at the gaps."""
-    context, action = words.before[log.steps].astype(np.int64), log.action[log.steps]
-    shape = len(words.count), log.n_actions
-    counts = np.bincount(context * shape[1] + action, minlength=np.prod(shape)).reshape(shape)
-    _check_coverage(log, words, counts)
+    counts = words.following(log.action, log.n_actions + 1)[:, :-1]
+    _check_coverage(log, words, totals(counts, words.suffix))
     if log.probabilities is not None:
         return log.steps / log.probabilities
 
     # A context in which some action is missing joins the next shorter one.
-    home = np.arange(len(counts))
+    enough = np.ones(len(counts), bool)
     for length in range(words.length.max(), 0, -1):
         thin = np.flatnonzero((words.length == length) & ~counts.all(axis=1))
         np.add.at(counts, words.suffix[thin], counts[thin])
-        shorter = np.arange(len(counts))
-        shorter[thin] = words.suffix[thin]
-        home = shorter[home]
+        enough[thin] = False
 
-    context = home[context]
-    cell = context * log.n_actions + action
+    context = shortened(enough, words.suffix)[words.before[log.steps]]
     weights = np.zeros(len(log.stream))
-    weights[log.steps] = np.bincount(context)[context] / np.bincount(cell)[cell]
+    weights[log.steps] = counts.sum(axis=1)[context] / counts[context, log.action[log.steps]]
     return weights
 
 
-def _check_coverage(log: Log, words: Vocabulary, counts: np.ndarray) -> None:
-    after = counts.copy()
-    for length in range(words.length.max(), 0, -1):
-        longest = words.length == length
-        np.add.at(after, words.suffix[longest], after[longest])
-    common = after.sum(axis=1) >= max(COMMON_COUNT, COMMON_SHARE * log.total)
+def _check_coverage(log: Log, words: FrequentWords, after: np.ndarray) -> None:
+    common = after.sum(axis=1) >= max(constants.COMMON_COUNT, constants.COMMON_SHARE * log.total)
     for word, action in np.argwhere(common[:, None] & (after == 0))[:1]:
         history = log.spell(words.spell(np.arange(word + 1))[-1])
         raise ValueError(

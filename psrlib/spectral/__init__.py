@@ -1,11 +1,10 @@
 """The spectral learner behind `PSR.fit`.
 
-`vocabulary` finds the frequent words, `hankel` factorises their co-occurrences into operators,
-`selection` chooses the basis and the rank, and `fitted` turns the operators into a valid process.
+`learner` holds the equations. `basis` picks the histories and tests, `hankel` factorises their
+matrix, `selection` chooses among bases and ranks, and `repair` makes the estimate a valid process.
 """
 
 from psrlib.spectral.fitted import FittedPSR
 from psrlib.spectral.hankel import Spectrum
-from psrlib.spectral.selection import fit
 
-__all__ = ["FittedPSR", "Spectrum", "fit"]
+__all__ = ["FittedPSR", "Spectrum"]

@@ -60,8 +60,8 @@ def test_only_the_methods_that_build_a_subclass_import_upwards():
         for other in imported(ast.walk(function))
     }
     assert late == {
-        ("psrlib.models.hmm", "fit", "psrlib.em"),
-        ("psrlib.models.psr", "fit", "psrlib.spectral"),
+        ("psrlib.models.hmm", "fit", "psrlib.em.restarts"),
+        ("psrlib.models.psr", "fit", "psrlib.spectral.selection"),
         ("psrlib.models.psr", "from_model", "psrlib.algebra.exact"),
         ("psrlib.models.controlled", "fit", "psrlib.offpolicy"),
     }

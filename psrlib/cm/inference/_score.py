@@ -12,7 +12,11 @@ import numpy as np
 
 from psrlib._checks import Floats, Integers
 from psrlib._compiled import compiled
-from psrlib.cm.inference._counting import Sample, Symbols, readings, row_evidence
+from psrlib.cm.inference import constants
+from psrlib.cm.inference._evidence import Sample, readings, row_evidence
+
+# Scores this close differ only by rounding, and this much keeps a probability from being 0.
+TIE, TINY = 1e-3, 1e-9
 
 
 class Scored(NamedTuple):
@@ -31,7 +35,7 @@ class Scored(NamedTuple):
     def states(self, sample: Sample) -> Integers:
         """Return the state at each place, or -1 while the symbols before it leave that in doubt."""
         starts = self.starts / self.starts.sum()
-        return _known_states(self.table, self.emission, starts, sample.symbols, sample.bounds)
+        return _known_states(self.table, self.emission, starts, sample, constants.CERTAIN)
 
 
 def scored(table: Integers, sample: Sample) -> Scored:
@@ -67,13 +71,8 @@ def restricted(table: Integers, kept: np.ndarray) -> Integers:
 @compiled()
 def usual_targets(table: Integers) -> Integers:
     """Return the state that each symbol leads to from the most states."""
-    m, k = table.shape
-    usual, votes = np.zeros(k, np.int64), np.zeros((k, m + 1), np.int64)
-    for x in range(k):
-        for s in range(m):
-            votes[x, table[s, x]] += 1
-        usual[x] = votes[x, :m].argmax()
-    return usual
+    votes = [np.bincount(targets + 1, minlength=2)[1:].argmax() for targets in table.T]
+    return np.array(votes)
 
 
 @compiled()
@@ -120,12 +119,13 @@ def _best_reading(
 
 @compiled()
 def _known_states(
-    table: Integers, emission: Floats, starts: Floats, symbols: Symbols, bounds: Integers
+    table: Integers, emission: Floats, starts: Floats, sample: Sample, certain: float
 ) -> Integers:
+    symbols, bounds, _ = sample
     m, state = len(table), np.full(len(symbols), -1)
     for i in range(len(bounds) - 1):
-        belief, t = starts + 1e-9, bounds[i]
-        while t < bounds[i + 1] and belief.max() < 0.9999 * belief.sum():
+        belief, t = starts + TINY, bounds[i]
+        while t < bounds[i + 1] and belief.max() < certain * belief.sum():
             ahead, total = np.zeros(m), belief.sum()
             for s in range(m):
                 ahead[table[s, symbols[t]]] += belief[s] * emission[s, symbols[t]] / total
@@ -138,7 +138,10 @@ def _known_states(
 
 @compiled()
 def _core(table: Integers, counts: Floats) -> np.ndarray:
-    """Mark the states that can be reached from the source of the busiest edge, and can reach it."""
+    """Mark the states that can be reached from the source of the busiest edge, and can reach it.
+
+    The search asks this of every small table that it tries, where scipy's overhead would dominate.
+    """
     m, k = table.shape
     ahead, behind = np.zeros(m, np.bool_), np.zeros(m, np.bool_)
     ahead[counts.argmax() // k] = behind[counts.argmax() // k] = True

@@ -1,4 +1,7 @@
-"""Bayesian comparison of topologies (Strelioff and Crutchfield, 2014)."""
+"""Bayesian comparison of topologies: P(topology | data) ∝ P(topology) P(data | topology).
+
+Chapter 10; Strelioff and Crutchfield (2014). `compare_topologies` gives the second factor.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,8 @@ from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
 from psrlib.cm._information import entropy
 from psrlib.cm._unifilar import stationary_machine
-from psrlib.cm.inference._counting import Sample, evidence, readings
-from psrlib.cm.inference.enumeration import topologies
+from psrlib.cm.inference._evidence import Sample, evidence, readings
+from psrlib.cm.inference.topologies import topologies
 from psrlib.models.hmm import HMM
 
 MEASURES = ("entropy_rate", "statistical_complexity")

@@ -6,19 +6,10 @@ import math
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias
 
+from psrlib.cm.inference import constants
 from psrlib.models.hmm import HMM
 
 Verdict: TypeAlias = Literal["supported", "tentative", "rejected"]
-
-# A machine is rejected below this p-value.
-ALPHA = 1e-4
-# Every state must earn this many times its cost. A process with endless causal states always has
-# some that have only just paid for themselves.
-SAFETY = 8
-# The data must be able to show a state that is worth this share of a symbol's greatest entropy.
-RESOLUTION = 0.0012
-# The least odds against the nearest rival.
-ODDS = 20
 
 
 class Evidence(NamedTuple):
@@ -60,15 +51,15 @@ class Evidence(NamedTuple):
 
     def judge(self) -> tuple[Verdict, str]:
         """Return the verdict, and the reason for it."""
-        if self.p_value < ALPHA:
+        if self.p_value < constants.ALPHA:
             return "rejected", "no small machine was found that fits; this is an approximation"
-        if self.resolution > RESOLUTION * math.log2(max(self.n_symbols, 2)):
+        if self.resolution > constants.RESOLUTION * math.log2(max(self.n_symbols, 2)):
             return "tentative", "too few symbols to rule out more states"
-        if self.state_margin < (SAFETY - 1) * self.state_cost:
+        if self.state_margin < (constants.SAFETY - 1) * self.state_cost:
             return "tentative", "some states barely show, so more data may well bring more"
         if not self.finished:
             return "tentative", "the search reached its limit while machines were left to try"
-        if self.edge_margin < math.log(ODDS):
+        if self.edge_margin < math.log(constants.ODDS):
             return "tentative", "another topology explains the data almost as well"
         if self.lower_rank:
             return "tentative", f"a PSR of rank {self.lower_rank} explains the data as well"
@@ -103,7 +94,7 @@ class InferredMachine(HMM):
 
     def __repr__(self) -> str:
         e = self._evidence
-        fit = f"p < {ALPHA:g}" if e.p_value < ALPHA else f"p = {e.p_value:.2g}"
+        fit = f"p < {constants.ALPHA:g}" if e.p_value < constants.ALPHA else f"p = {e.p_value:.2g}"
         margin = f"{e.state_margin:,.{int(e.state_margin < 10)}f}"
         weakest = f"; weakest state {margin} nats" if e.state_margin < math.inf else ""
         return (

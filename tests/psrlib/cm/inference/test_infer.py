@@ -87,7 +87,7 @@ def test_the_test_of_fit_keeps_its_size():
     st.integers(1, 12),
 )
 def test_any_data_get_a_minimal_machine_that_can_write_them(pieces, repeats):
-    data = [piece * repeats for piece in pieces]
+    data = [np.array(piece * repeats) for piece in pieces]
     machine = cm.infer(data, rng=0)
     assert cm.is_unifilar(machine)
     assert cm.epsilon_machine(machine).n_states == machine.n_states

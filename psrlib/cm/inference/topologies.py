@@ -1,4 +1,4 @@
-"""Every ε-machine topology of a given size, once each."""
+"""Every ε-machine topology of a given size, once each (Chapter 10; Johnson et al.)."""
 
 from __future__ import annotations
 

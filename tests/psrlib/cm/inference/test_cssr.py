@@ -3,7 +3,7 @@ import pytest
 
 from psrlib import cm, processes, words
 from psrlib._sequences import Sequences
-from psrlib.cm.inference.splitting import _next_symbol_counts
+from psrlib.cm.inference.cssr import _next_symbol_counts
 
 
 @pytest.mark.parametrize("name", ["coin", "golden_mean", "even", "zero_one_random"])

@@ -1,6 +1,7 @@
 """How often data use each edge of a topology, and the evidence that those counts give for it.
 
-A unifilar machine's path is fixed by its start, so only the start is hidden.
+A unifilar machine's path is fixed by its start, so only the start is hidden. A *reading* of the
+data is one hypothesis about the starts, with the edge counts that follow from it.
 """
 
 import math
@@ -11,13 +12,13 @@ from numpy.typing import NDArray
 
 from psrlib._checks import Floats, Integers
 from psrlib._compiled import compiled
+from psrlib._frequent_words import WordTree, word_tree
 from psrlib._sequences import Sequences
+from psrlib.cm.inference import constants
 
 Symbols: TypeAlias = NDArray[np.uint8]
 
 MAX_SYMBOLS = 256
-# The starts of many sequences are shared out until a round gains less than this, in nats.
-SETTLED, MAX_ROUNDS = 0.01, 50
 
 
 class Sample(NamedTuple):
@@ -44,6 +45,10 @@ class Sample(NamedTuple):
 
     def split(self) -> list[Symbols]:
         return np.split(self.symbols, self.bounds[1:-1])
+
+    def words(self, least: float, *, past: bool) -> WordTree:
+        stream = np.insert(self.symbols.astype(np.uint16), self.bounds, self.n_symbols)
+        return word_tree(stream, self.n_symbols, least, constants.LONGEST_WORD, past=past)
 
     def head(self, n: int) -> "Sample":
         """Return the first `n` symbols."""
@@ -91,17 +96,14 @@ def _shared_reading(table: Integers, sample: Sample) -> tuple[Floats, Floats, Fl
     by_start, possible = _counts_by_start(table, sample.symbols[begin:end])
     counts = max(by_start[possible] + common, key=lambda c: evidence(c, table)) + (table >= 0)
     last = -np.inf
-    for _ in range(MAX_ROUNDS):
+    for _ in range(constants.MAX_ROUNDS):
         log_emission, log_start = _log_shares(counts), _log_shares(starts)
-        counts, starts = common.copy(), np.zeros(len(table))
-        fit, doubt = _share(
-            table, sample.symbols, openings, log_emission, log_start, counts, starts
-        )
-        fit += (common * log_emission).sum()
-        if fit - last < SETTLED:
+        counts, starts, fit, entropy = _share(table, sample, openings, log_emission, log_start)
+        counts, fit = counts + common, fit + (common * log_emission).sum()
+        if fit - last < constants.SETTLED:
             break
         last = fit
-    return counts[None], starts[None], np.array([doubt + row_evidence(starts, starts >= 0)])
+    return counts[None], starts[None], np.array([entropy + row_evidence(starts, starts >= 0)])
 
 
 def _log_shares(counts: Floats) -> Floats:
@@ -151,9 +153,8 @@ def _counts_by_start(table: Integers, symbols: Symbols) -> tuple[Floats, NDArray
     if place >= 0 and _follow(table, symbols[met:], place, 1.0, common):
         for s in range(m):
             if at[s] >= 0:
-                for state in range(m):
-                    for x in range(k):
-                        counts[s, state, x] = common[state, x]
+                for edge in np.ndindex(m, k):
+                    counts[s][edge] = common[edge]
                 possible[s] = _follow(table, symbols[:met], s, 1.0, counts[s])
     return counts, possible
 
@@ -188,18 +189,13 @@ def _openings(table: Integers, symbols: Symbols, bounds: Integers, common: Float
 
 @compiled()
 def _share(
-    table: Integers,
-    symbols: Symbols,
-    openings: Integers,
-    log_emission: Floats,
-    log_start: Floats,
-    counts: Floats,
-    starts: Floats,
-) -> tuple[float, float]:
-    """Add the openings' expected counts. Return their log-likelihood and the starts' entropy."""
-    log_p, fit, doubt = np.empty(len(table)), 0.0, 0.0
+    table: Integers, sample: Sample, openings: Integers, log_emission: Floats, log_start: Floats
+) -> tuple[Floats, Floats, float, float]:
+    """Return the openings' expected edges and starts, log-likelihood, and entropy of the starts."""
+    counts, starts = np.zeros(table.shape), np.zeros(len(table))
+    log_p, fit, entropy = np.empty(len(table)), 0.0, 0.0
     for i in range(len(openings)):
-        opening, copies = symbols[openings[i, 0] : openings[i, 1]], openings[i, 2]
+        opening, copies = sample.symbols[openings[i, 0] : openings[i, 1]], openings[i, 2]
         log_total = -np.inf
         for start in range(len(table)):
             s, path = start, log_start[start]
@@ -216,5 +212,5 @@ def _share(
             if share > 1e-12:
                 _follow(table, opening, start, copies * share, counts)
                 starts[start] += copies * share
-                doubt -= copies * share * math.log(share)
-    return fit, doubt
+                entropy -= copies * share * math.log(share)
+    return counts, starts, fit, entropy

@@ -6,8 +6,11 @@ from hmmlearn.hmm import CategoricalHMM
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psrlib import HMM, em, processes
+from psrlib import HMM, datasets, em, processes
 from psrlib._sequences import Sequences
+from psrlib.em import forward_backward
+from psrlib.em.baum_welch import m_step
+from psrlib.em.forward_backward import ForwardBackward
 
 
 @given(
@@ -15,7 +18,7 @@ from psrlib._sequences import Sequences
     st.integers(0, 99),
 )
 def test_expected_counts_match_a_sum_over_paths(data, seed):
-    model = processes.random_hmm(2, 2, seed)
+    model, data = processes.random_hmm(2, 2, seed), list(map(np.array, data))
     edges, starts = np.zeros((2, 2, 2)), np.zeros(2)
     for word in data:
         for path in itertools.product(range(2), repeat=len(word) + 1):
@@ -23,16 +26,17 @@ def test_expected_counts_match_a_sum_over_paths(data, seed):
             weight = model.initial[path[0]] * model.operators[used].prod() / model.probability(word)
             np.add.at(edges, used, weight)
             starts[path[0]] += weight
-    counts = em.Expectation(Sequences(data, 2), 2)(model.operators, model.initial)
-    assert counts.edges == pytest.approx(edges)
-    assert counts.starts == pytest.approx(starts)
-    assert counts.log_likelihood == pytest.approx(model.log_likelihood(data))
+    prepared = ForwardBackward(Sequences(data, 2), 2)
+    log_likelihood = prepared.forward(model.operators, model.initial)
+    assert log_likelihood == pytest.approx(model.log_likelihood(data))
+    for found, expected in zip(prepared.e_step(), (edges, starts), strict=True):
+        assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("lengths", [[60_000], [25_000, 1, 34_999]])
 @pytest.mark.parametrize("stored", [1 << 22, 5000])
 def test_one_iteration_on_long_data_matches_hmmlearn(lengths, stored, monkeypatch):
-    monkeypatch.setattr(em.expectation, "STORED", stored)
+    monkeypatch.setattr(forward_backward, "STORED", stored)
     data, start = processes.mess3().sample(60_000, rng=0), processes.random_hmm(3, 3, rng=1)
     peer = CategoricalHMM(3, n_iter=1, init_params="", implementation="scaling")
     peer.startprob_, peer.transmat_ = start.initial.copy(), start.transition
@@ -45,15 +49,49 @@ def test_one_iteration_on_long_data_matches_hmmlearn(lengths, stored, monkeypatc
     assert ours.transition == pytest.approx(peer.transmat_, abs=1e-4)
 
 
-@given(st.integers(0, 99), st.integers(1, 4), st.booleans())
-def test_the_likelihood_never_falls(seed, n_states, state_emissions):
+@pytest.mark.parametrize("seed", range(8))
+def test_each_iteration_returns_a_model_as_likely_as_the_last(seed):
+    """The models are scored afresh, so that a trace which merely repeats itself cannot pass."""
     source = processes.random_hmm(3, 3, seed)
-    data = [source.sample(n, seed + n) for n in (1, 40, 200)]
-    model = HMM.fit(
-        data, n_states, restarts=1, max_iter=30, tol=0, state_emissions=state_emissions, rng=seed
-    )
-    assert len(model.trace) == 30
-    assert np.diff(model.trace).min() > -1e-9
+    data = [source.sample(n, seed + n) for n in (60, 1, 20)[: 1 + seed % 3]]
+    options = {"n_symbols": 3, "restarts": 1, "tol": 0, "state_emissions": seed > 4, "rng": seed}
+    models = [HMM.fit(data, 2 + seed % 2, max_iter=n, **options) for n in range(1, 41)]
+    scores = [model.log_likelihood(data) for model in models]
+    assert np.diff(scores).min() > -1e-9
+    assert scores[-1] > scores[0]
+    assert models[-1].trace == pytest.approx(scores)
+
+
+@given(st.integers(0, 999), st.integers(1, 3), st.integers(1, 30))
+def test_an_m_step_never_lowers_the_likelihood(seed, n_sequences, length):
+    model = processes.random_hmm(2, 2, seed)
+    data = list(processes.even().sample(length, seed, n_sequences=n_sequences))
+    prepared = ForwardBackward(Sequences(data, 2), 2)
+    for _ in range(15):
+        before = prepared.forward(model.operators, model.initial)
+        model = HMM(*m_step(*prepared.e_step(), model.operators, model.initial))
+        assert model.log_likelihood(data) > before - 1e-9
+
+
+@pytest.mark.parametrize(("data", "m"), [([0] * 30 + [1] * 970, 2), (datasets.old_faithful(), 4)])
+def test_the_best_run_is_returned_and_its_trace_ends_at_its_likelihood(data, m):
+    model = HMM.fit(data, m, rng=0)
+    scores = [HMM(run.operators, run.initial).log_likelihood(data) for run in model.runs]
+    assert scores == pytest.approx([run.trace[-1] for run in model.runs])
+    assert model.log_likelihood(data) == pytest.approx(max(scores))
+    assert model.trace[-1] == pytest.approx(max(scores))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_sequence_gives_the_average_state_as_the_start(seed):
+    model = HMM.fit(processes.rrxor().sample(2000, seed), 5, rng=seed)
+    assert model.initial == pytest.approx(HMM(model.operators).initial, abs=0.01)
+
+
+def test_runs_cannot_be_changed():
+    for array in HMM.fit([0, 1, 1] * 9, 2, rng=0).runs[0][:3]:
+        with pytest.raises(ValueError, match="read-only"):
+            array[:] = 0
 
 
 @pytest.mark.parametrize("start", ["both", "random", "spectral"])

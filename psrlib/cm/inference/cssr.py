@@ -1,18 +1,35 @@
-"""Causal-state splitting reconstruction (Shalizi and Shalizi, 2004).
+"""Causal-state splitting reconstruction, or CSSR.
 
-A history of length l is known by its code, the number that it spells in base `n_symbols`.
+Chapter 10; Shalizi and Shalizi (2004). A state is a set of histories. There are three phases:
+
+I.   Initialise: one state holds the empty history.
+II.  Homogenise: histories grow into the past, a symbol at a time. Each stays in its parent's state
+     unless it predicts the next symbol differently, by the Kolmogorov-Smirnov test::
+
+         max over x of |F(x) - F'(x)| / sqrt(1/n + 1/n')  >  the critical value for alpha
+
+     F and F' are the cumulative frequencies of the n symbols that follow the history, and of the n'
+     that follow the state. It then joins the nearest state that passes, or else founds a new one.
+III. Determinise: drop the transient states, and split the rest until a state and a symbol fix the
+     next state.
+
+A history of a given length is known by its code, the number that it spells in base `n_symbols`.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.special import kolmogi
 
 from psrlib import _checks, words
 from psrlib._checks import Integers
 from psrlib._compiled import compiled
+from psrlib._kernels.window import slide
+from psrlib._long_run import closed_classes
 from psrlib._sequences import Data, Sequences
 from psrlib.cm._unifilar import minimised
 from psrlib.models.hmm import HMM
@@ -22,16 +39,10 @@ MAX_STATES = 2000
 
 
 def cssr(data: Data, max_length: int, alpha: float = 0.001) -> HMM:
-    """Reconstruct an ε-machine by the classical algorithm, CSSR.
+    """Reconstruct an ε-machine by causal-state splitting reconstruction (CSSR).
 
-    I. All histories start in one state.
-    II. Histories grow into the past, a symbol at a time. Each stays in its parent's state unless a
-        Kolmogorov-Smirnov test finds that it predicts the next symbol differently. It then joins
-        the nearest state that passes the test, or else founds a new one.
-    III. Transient states are removed, and the rest are split until the machine is unifilar.
-
-    As in the authors' program, phase III keeps the histories of the last two lengths, and a history
-    of full length drops its oldest symbol to make a transition.
+    Histories are grouped into states by a test of the next symbol, and the states are then split
+    until the machine is unifilar.
 
     CSSR gives no sign when `max_length` is wrong for the data, and its machine may then even give
     the data probability 0. Prefer `infer`, which has no such setting and checks its answer.
@@ -45,31 +56,40 @@ def cssr(data: Data, max_length: int, alpha: float = 0.001) -> HMM:
     alpha
         The size of each test: the most that its chance of a false split can be.
 
+    Returns
+    -------
+    A minimal unifilar HMM, which starts in its stationary distribution.
+
     Examples
     --------
-    >>> from psrlib import processes
-    >>> cssr(processes.even().sample(10_000, rng=0), max_length=4)
+    >>> from psrlib import cm, processes
+    >>> cm.cssr(processes.even().sample(10_000, rng=0), max_length=4)
     HMM(n_states=2, n_symbols=2)
     """
     length = _checks.whole_number(max_length, "max_length", 1)
     critical = kolmogi(_checks.fraction(alpha, "alpha", zero=False, one=False))
     counts = _next_symbol_counts(Sequences(data), length)
     state = _homogenise(np.concatenate(counts), length, critical)
+    histories, state = _longest_histories(counts, state)
+    state = _drop_transients(histories, state)
+    state = _drop_transients(histories, _determinise(histories, state))
+    return _machine(histories, state)
 
-    # From here on, only the histories that occurred, of the last two lengths.
-    n_short, n_symbols = counts[-2].shape
-    state, follows = state[-(n_short + len(counts[-1])) :], np.concatenate(counts[-2:])
-    seen = np.flatnonzero(state >= 0)
-    code = np.where(seen < n_short, seen, seen - n_short) % n_short
-    number = np.full(len(state), -1)
-    number[seen] = np.arange(len(seen))
-    state, follows, short = state[seen], follows[seen], seen < n_short
-    extended = number[n_short + code[:, None] * n_symbols + np.arange(n_symbols)]
-    extended[follows == 0] = -1
 
-    state = _recurrent(state, extended, follows, short)
-    state = _recurrent(_determinise(state, extended), extended, follows, short)
-    return _machine(state, extended, follows)
+class _Histories(NamedTuple):
+    """The histories that phase III keeps: those that occurred, of the last two lengths.
+
+    ``counts[h, x]`` is how often x follows history h, and ``extended[h, x]`` is the history hx, or
+    -1. As in the authors' program, one of `full` length drops its oldest symbol to make room for x.
+    """
+
+    counts: Integers
+    extended: Integers
+    full: NDArray[np.bool_]
+
+    def targets(self, state: Integers) -> Integers:
+        """Return the state that each history enters on each symbol, or -1."""
+        return np.where((self.extended >= 0) & (state[:, None] >= 0), state[self.extended], -1)
 
 
 def _next_symbol_counts(sequences: Sequences, length: int) -> list[Integers]:
@@ -80,14 +100,10 @@ def _next_symbol_counts(sequences: Sequences, length: int) -> list[Integers]:
             f"max_length is {length}, but the longest sequence in data has only "
             f"{sequences.lengths.max()} symbols"
         )
-    try:
-        table = np.zeros(words.table_shape(n_symbols, length + 1), np.int64)
-    except ValueError:
-        raise ValueError(
-            f"max_length is {length}, which is too long to count every history of "
-            f"{n_symbols} symbols"
-        ) from None
-    words._slide(stream, n_symbols, False, np.zeros(length + 3, np.int64), table.reshape(-1))
+    if length >= words.MAX_LENGTH or n_symbols ** (length + 1) > words.MAX_TABLE:
+        raise ValueError(f"max_length is {length}, which is too long to count every history")
+    table = np.zeros((n_symbols,) * (length + 1), np.int64)
+    slide(stream, n_symbols, False, np.zeros(length + 3, np.int64), table.reshape(-1))
     starts = np.cumsum(sequences.lengths + 1) - sequences.lengths - 1
     tables = [table]
     for size in range(length, 0, -1):
@@ -99,7 +115,7 @@ def _next_symbol_counts(sequences: Sequences, length: int) -> list[Integers]:
 
 
 @compiled()
-def _compare(first: Integers, second: Integers) -> tuple[float, float]:
+def _ks_test(first: Integers, second: Integers) -> tuple[float, float]:
     """Return the scaled Kolmogorov-Smirnov statistic and the total variation distance."""
     n, m = first.sum(), second.sum()
     gap = largest = distance = 0.0
@@ -125,10 +141,10 @@ def _homogenise(counts: Integers, max_length: int, critical: float) -> Integers:
                 if counts[child].sum() == 0:
                     continue
                 home = state[first + parent]
-                if _compare(counts[child], pooled[home])[0] > critical:
+                if _ks_test(counts[child], pooled[home])[0] > critical:
                     home, nearest = len(pooled), np.inf
                     for other in range(len(pooled)):
-                        statistic, distance = _compare(counts[child], pooled[other])
+                        statistic, distance = _ks_test(counts[child], pooled[other])
                         if statistic <= critical and distance < nearest:
                             home, nearest = other, distance
                     if home == len(pooled):
@@ -139,38 +155,43 @@ def _homogenise(counts: Integers, max_length: int, critical: float) -> Integers:
     return state
 
 
-def _targets(state: Integers, extended: Integers) -> Integers:
-    """Return the state that each history enters on each symbol, or -1."""
-    return np.where((extended >= 0) & (state[:, None] >= 0), state[extended], -1)
+def _longest_histories(by_length: list[Integers], state: Integers) -> tuple[_Histories, Integers]:
+    """Return the histories for phase III, and their states."""
+    (n_short, n_symbols), counts = by_length[-2].shape, np.concatenate(by_length[-2:])
+    state = state[-len(counts) :]
+    seen, number = np.flatnonzero(state >= 0), np.cumsum(state >= 0) - 1
+    # The full histories are listed after the short ones. The remainder drops their oldest symbol.
+    longer = n_short + (seen % n_short)[:, None] * n_symbols + np.arange(n_symbols)
+    extended = np.where((counts[seen] > 0) & (state[longer] >= 0), number[longer], -1)
+    return _Histories(counts[seen], extended, seen >= n_short), state[seen]
 
 
-def _recurrent(state: Integers, extended: Integers, follows: Integers, short: Integers) -> Integers:
-    """Keep the recurrent class that holds the most data, and give other histories the state -1."""
-    n, target = state.max() + 1, _targets(state, extended)
+def _drop_transients(histories: _Histories, state: Integers) -> Integers:
+    """Keep the closed class that holds the most data, and give other histories the state -1."""
+    n, target = state.max() + 1, histories.targets(state)
     # Dropping the oldest symbol can lose the state, so that is done only for want of another way.
-    target[~short & np.isin(state, state[short])] = -1
+    target[histories.full & np.isin(state, state[~histories.full])] = -1
     history, symbol = np.nonzero(target >= 0)
     source, target = state[history], target[history, symbol]
-    graph = csr_array((np.ones(len(source)), (source, target)), shape=(n, n))
-    _, component = connected_components(graph, connection="strong")
-    cyclic = np.unique(component[source[component[source] == component[target]]])
-    weight = np.bincount(component[state[state >= 0]], follows[state >= 0].sum(axis=1))
-    for c in cyclic[np.argsort(-weight[cyclic], kind="stable")]:
-        reached = breadth_first_order(graph, (component == c).argmax(), return_predecessors=False)
-        # A way out that leads only to the end of the data does not make a class transient.
-        if np.isin(cyclic, component[reached]).sum() == 1:
-            kept = (state >= 0) & (component[state] == c)
-            return np.where(kept, np.searchsorted(np.flatnonzero(component == c), state), -1)
-    raise ValueError("data is too short for this max_length: none of the states found recurs")
+    # A way out that leads only to the end of the data does not make a state transient.
+    while not (goes_on := np.bincount(source, minlength=n)[target] > 0).all():
+        source, target = source[goes_on], target[goes_on]
+    if len(source) == 0:
+        raise ValueError("data is too short for this max_length: none of the states found recurs")
+    classes = closed_classes(csr_array((np.ones(len(source)), (source, target)), shape=(n, n)))
+    visits = np.bincount(state[state >= 0], histories.counts[state >= 0].sum(axis=1))
+    visits[np.bincount(source, minlength=n) == 0] = 0
+    kept = max(classes, key=lambda states: visits[states].sum())
+    return np.where(np.isin(state, kept), np.searchsorted(kept, state), -1)
 
 
-def _determinise(state: Integers, extended: Integers) -> Integers:
+def _determinise(histories: _Histories, state: Integers) -> Integers:
     """Split states until all the histories in one agree on where each symbol leads."""
     state, n = state.copy(), 0
     while n <= state.max():
         n = int(state.max()) + 1
-        for x in range(extended.shape[1]):
-            target = _targets(state, extended[:, [x]])[:, 0]
+        for extended in histories.extended.T:
+            target = np.where((extended >= 0) & (state >= 0), state[extended], -1)
             known, size = np.flatnonzero(target >= 0), state.max() + 1
             pairs, group = np.unique(state[known] * size + target[known], return_inverse=True)
             # A state's first group keeps its number, and any history that never met this symbol.
@@ -179,8 +200,8 @@ def _determinise(state: Integers, extended: Integers) -> Integers:
     return state
 
 
-def _machine(state: Integers, extended: Integers, follows: Integers) -> HMM:
-    shape, target = (state.max() + 1, follows.shape[1]), _targets(state, extended)
+def _machine(histories: _Histories, state: Integers) -> HMM:
+    shape, target = (state.max() + 1, histories.counts.shape[1]), histories.targets(state)
     if shape[0] > MAX_STATES:
         raise ValueError(
             f"max_length is too long for this data: CSSR split it into {shape[0]:,} states, and "
@@ -189,6 +210,6 @@ def _machine(state: Integers, extended: Integers, follows: Integers) -> HMM:
     successor, counts = np.full(shape, -1), np.zeros(shape)
     history, symbol = np.nonzero(target >= 0)
     successor[state[history], symbol] = target[history, symbol]
-    np.add.at(counts, state[state >= 0], follows[state >= 0])
+    np.add.at(counts, state[state >= 0], histories.counts[state >= 0])
     counts[successor < 0] = 0
     return minimised(counts / counts.sum(axis=1, keepdims=True), successor)

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psrlib import HMM, PSR, processes, words
-from psrlib.spectral.vocabulary import Vocabulary
+from psrlib._sequences import Sequences
+from psrlib.spectral.learner import SpectralLearner
 
 
 def excess_bits(source, model, n=50_000):
@@ -12,20 +13,34 @@ def excess_bits(source, model, n=50_000):
     return (source.log_likelihood(data) - model.log_likelihood(data)) / n / np.log(2)
 
 
-@given(st.lists(st.integers(0, 2), min_size=1, max_size=60), st.integers(2, 5))
-def test_the_vocabulary_finds_the_longest_frequent_word_on_each_side(data, least):
-    text = "".join(map(str, data))
-    vocabulary = Vocabulary(np.array([3, *data, 3], np.uint16), 3, least)
-    spelled = ["".join(map(str, w)) for w in vocabulary.spell(np.arange(len(vocabulary.count)))]
+def test_the_operators_are_those_of_the_equation():
+    data = processes.mess3().sample(3000, rng=0)
+    learner = SpectralLearner(Sequences(data), 12)
+    histories, tests = (estimate := learner.estimate(12, np.zeros(3002, bool), 3, 4))[-2:]
+    text, longest = bytes(data.tolist()), learner.words.length[tests.words[-1]]
+    past, future = (
+        list(map(bytes, learner.words.spell(side.words))) for side in (histories, tests)
+    )
+    places = range(len(data) - longest)
+    rows = np.array([[text[:t].endswith(h) for h in past] for t in places], float)
+    columns = np.array([[text.startswith(w, t) for w in future] for t in range(len(places) + 1)])
 
-    def longest(options):
-        frequent = (w for w in options if sum(text.startswith(w, t) for t in range(60)) >= least)
-        return max(frequent, key=len, default="")
+    def scaled(seen, features):
+        frequency = seen[: len(places)].mean(axis=0)
+        novelty = np.where(features.parent > 0, 1 - frequency / frequency[features.parent], 1)
+        centred = (seen - frequency) * np.sqrt(novelty / (frequency + 1 / 12))
+        centred[:, 0] = 100  # the empty word, made large enough to lead the singular values
+        return centred
 
-    for t in range(1, len(text)):
-        assert spelled[vocabulary.after[t + 1]] == longest(text[t : t + k] for k in range(1, 17))
-        history = longest(text[max(t - k, 0) : t] for k in range(1, 17))
-        assert spelled[vocabulary.before[t + 1]] == history
+    rows, columns = scaled(rows, histories), scaled(columns, tests)
+    H = rows.T @ columns[:-1]
+    V = np.linalg.svd(H).Vh[:3].T
+    shifted = [(rows.T * (data[places] == x)) @ columns[1:] for x in range(3)]
+    expected = np.linalg.pinv(H @ V) @ np.array(shifted) @ V
+    # The two differ by a change of coordinates, which keeps the trace of every word's operator.
+    found = estimate.operators[:, :3, :3]
+    traces = [np.einsum("xij,yjk,zki->xyz", T, T, T) for T in (found, expected)]
+    assert traces[0] == pytest.approx(traces[1])
 
 
 @pytest.mark.parametrize(
@@ -93,7 +108,7 @@ def test_an_alphabet_of_a_hundred_symbols():
     st.lists(st.integers(0, 3), min_size=1, max_size=40),
 )
 def test_any_data_give_a_valid_process(data, repeats, unseen):
-    model = PSR.fit([[0], *(x * repeats for x in data)], n_symbols=4)
+    model = PSR.fit([np.zeros(1), *(x * repeats for x in data)], n_symbols=4)
     steps = [model.predict(unseen[:t]) for t in range(len(unseen))]
     assert np.min(steps) > 0
     assert np.sum(steps, axis=1) == pytest.approx(1)

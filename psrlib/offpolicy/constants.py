@@ -1,0 +1,19 @@
+"""The numbers that steer the learner with actions, beside those of `psrlib.spectral.constants`.
+
+`tests/benchmarks/sweep_constants.py` varies each.
+"""
+
+# The margin of the same rule for the rank. It is less, since no held-out data rescue a close call.
+MARGIN = 1.35
+# The size of the first basis, for each pair (action, observation). A larger one hides weak states.
+COARSEST = 4.0
+# A context must occur this many times for each action, or its weights are mostly noise.
+TRIES = 5
+# Limits on time: a context is no rarer than 1 in the first, and the basis has the second's words.
+RAREST_CONTEXT, BASIS_WORDS = 8192, 400
+# The log is dealt into parts, a power of 2, in blocks, so that a policy which drifts is not noise.
+PARTS, BLOCKS = 8, 64
+# Steps of power iteration for the size of the noise. A full decomposition is far slower.
+POWER_STEPS = 12
+# An action that is missing from a context this common, in steps and as a share, was ruled out.
+COMMON_COUNT, COMMON_SHARE = 300, 0.02

@@ -70,7 +70,8 @@ def fit(
     tol, generator = _checks.fraction(tol, "tol"), _checks.generator(rng)
     if (pseudocount := float(_checks.finite_array(pseudocount, "pseudocount", 0))) < 0:
         raise ValueError(f"pseudocount must be at least 0, but is {pseudocount:g}")
-    if isinstance(start, HMM):
+    if not isinstance(start, str):
+        HMM.checked(start, "start")
         if start.n_states != n_states or n_symbols not in (None, start.n_symbols):
             raise ValueError(f"start is {start!r}, which does not match n_states and n_symbols")
         n_symbols, restarts = start.n_symbols, 1
@@ -84,7 +85,7 @@ def fit(
         )
 
     passes = ForwardBackward(sequences, n_states)
-    if isinstance(start, HMM):
+    if not isinstance(start, str):
         starts, initial = iter([start.operators]), start.initial
     else:
         n_spectral = {"random": 0, "spectral": restarts, "both": (restarts + 1) // 3}[start]

@@ -74,6 +74,31 @@ def test_measures_and_planning_do_not_import_the_learners():
             assert not [other for other in others if within(other, *LEARNERS)], name
 
 
+def test_no_package_reaches_for_anothers_private_parts():
+    for name, tree in TREES.items():
+        package = ".".join(name.split(".")[:2])
+        for other in AT_TOP[name]:
+            private = any(part.startswith("_") for part in other.split(".")[2:])
+            assert within(other, package) or not private, (name, other)
+        for node in ast.walk(tree) if package != "psrlib.models" else ():
+            if isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[1]:
+                of_named_tuple = node.attr in ("_replace", "_asdict", "_make", "_fields")
+                own = ast.unparse(node.value) in ("self", "cls", "super()")
+                assert own or of_named_tuple, (name, ast.unparse(node))
+
+
+def test_nothing_branches_on_a_models_class():
+    def names(cls):
+        return {cls.__name__}.union(*map(names, cls.__subclasses__()))
+
+    classes = names(psrlib.Model)
+    for name, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
+                tested = {n.id for n in ast.walk(node.args[1]) if isinstance(n, ast.Name)}
+                assert not tested & classes, (name, ast.unparse(node))
+
+
 def test_importing_psrlib_gives_its_packages_and_no_heavy_ones():
     code = (
         "import sys, psrlib; from importlib.metadata import version\n"

@@ -188,6 +188,7 @@ DOUBLING = "2 ** np.arange(40)"
 
 # Answers on either side of each task's limits, and words of the failure, or None for full marks.
 BORDERLINE = [
+    ("update_table", RIGHT["update_table"].replace("> 0)", "> 1e-100)"), "rare edge"),
     ("group_histories", answers.grouping("row.round(3)"), "too coarse"),
     ("group_histories", answers.grouping("row.round(4)"), None),
     ("group_histories", answers.grouping("row.round(14)"), None),
@@ -199,6 +200,12 @@ BORDERLINE = [
     ("merge_states", answers.refining(rounds=200), "Fix no number of rounds"),
     ("merge_states", answers.refining(rounds="m - 2"), None),
     ("merge_states", answers.RECURSIVE_MERGE, None),
+    (
+        "rate_and_complexity",
+        RIGHT["rate_and_complexity"].replace("(pi)]", "(pi[pi > 1e-4])]"),
+        "rare",
+    ),
+    ("block_curves", RIGHT["block_curves"].replace("r.any()", "r.sum() > 1e-5"), "however rare"),
     ("excess_entropy", answers.by_blocks([1150]), "too low"),
     ("excess_entropy", answers.by_blocks([5000]), "too low"),
     ("excess_entropy", answers.by_blocks([200], extra="U[-1]"), "too high"),
@@ -210,6 +217,9 @@ BORDERLINE = [
     ("excess_entropy", answers.by_pools(2000), None),
     ("excess_entropy", answers.by_pools(10**9, stop="doubt < 1e-12"), None),
     ("excess_entropy", answers.EXACT_EXCESS, None),
+    ("excess_entropy", answers.by_blocks(DOUBLING, "U[-1] < max(tolerance, 1e-6)"), "1e-08"),
+    ("identify", answers.speakers("abs(f - g).sum() > 0.1"), "Noise was taken"),
+    ("identify", answers.speakers("abs(f - g).sum() > 0.2"), None),
     ("identify", answers.speakers(FAR_APART(0.02)), "Noise was taken"),
     ("identify", answers.speakers(FAR_APART(0.04)), "Noise was taken"),
     ("identify", answers.speakers(FAR_APART(0.05)), None),

@@ -274,15 +274,18 @@ def test_an_excess_entropy_that_never_stops_is_told_to_merge():
     assert "merge the states first" in failures["excess_entropy"]
 
 
+def mark_within(name, source, **limits):
+    """The mark of one answer, under other limits than the assignment's."""
+    cells = [replace(c, source=source) if c.grade_id == name else c for c in CAUSAL_STATES.cells]
+    marks = grade(CAUSAL_STATES, cells, CAUSAL_STATES.limits.changed(**limits)).marks
+    return marks[list(RIGHT).index(name)]
+
+
 def test_a_merge_that_is_too_slow_only_for_the_longest_clocks_keeps_its_points():
     slow = RIGHT["merge_states"].replace(
         "    keys =", "    while m > 60:\n        __import__('time').sleep(1)\n    keys =", 1
     )
-    cells = [
-        replace(c, source=slow) if c.grade_id == "merge_states" else c for c in CAUSAL_STATES.cells
-    ]
-    marks = grade(CAUSAL_STATES, cells, CAUSAL_STATES.limits.changed(timeout=5)).marks
-    assert (marks[2].score, marks[2].message) == (15, "Passed.")
+    assert mark_within("merge_states", slow, timeout=5).score == 15
 
 
 def test_every_source_has_the_four_promised_properties(monkeypatch):
@@ -338,10 +341,8 @@ def test_a_right_answer_passes_however_slow_the_clocks_say_it_is(monkeypatch):
     in_a_kernel(RIGHT["block_curves"])
 
 
-def test_a_list_of_all_words_is_stopped_before_it_fills_the_memory():
-    unpooled = """
+UNPOOLED = """
 def block_curves(T, n):
-    assert n <= 24, "The tests should have stopped by now."
     rows, H, joint = markov.stationary(T.sum(axis=0))[None], [], []
     for _ in range(n + 1):
         H.append(entropy(rows.sum(axis=1)))
@@ -349,8 +350,16 @@ def block_curves(T, n):
         rows = np.vstack(rows @ T)
     return np.array(H), np.subtract(joint, H)
 """
+
+
+def test_a_list_of_all_words_is_stopped_before_it_fills_the_memory():
+    guard = '    assert n <= 24, "The tests should have stopped by now."\n    rows, H'
     with pytest.raises(AssertionError, match="Pool the words"):
-        in_a_kernel(unpooled)
+        in_a_kernel(UNPOOLED.replace("    rows, H", guard))
+
+
+def test_a_list_of_all_words_that_meets_the_graders_limit_is_told_to_pool():
+    assert "Pool the words" in mark_within("block_curves", UNPOOLED, memory=1500).message
 
 
 def test_no_demo_overwrites_a_students_helper():

@@ -11,11 +11,11 @@ import pytest
 
 from psrgrade.catalog import Catalog
 from psrgrade.notebook.assignment import Role
-from psrlib import processes
+from psrlib import probes, processes
 
 from . import marking
 from .kernel import Kernel
-from .transformer_probe_answers import BORROWED, MORE_RIGHT, RIGHT, WRONG
+from .transformer_probe_answers import BORROWED, GAINS, MORE_RIGHT, RAW_GAINS, RIGHT, WRONG
 
 TRANSFORMER_PROBE = Catalog().named("transformer-probe")
 lost = functools.partial(marking.lost, TRANSFORMER_PROBE)
@@ -26,9 +26,8 @@ def by_task(cases):
     return sorted(cases, key=lambda case: list(RIGHT).index(case[0]))
 
 
-def spoiled(name, old, new):
-    assert RIGHT[name].count(old) == 1, f"{old!r} must occur once in {name}"
-    return RIGHT[name].replace(old, new)
+def spoiled(*edit):
+    return marking.edited(RIGHT, [edit])[0][1]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +64,14 @@ def test_every_task_has_three_wrong_answers():
 
 @pytest.mark.parametrize(
     "case",
-    by_task([*WRONG, *MORE_RIGHT, *((*pair, "calls psrlib.") for pair in BORROWED.items())]),
+    by_task(
+        [
+            *WRONG,
+            *MORE_RIGHT,
+            *((*pair, "calls psrlib.") for pair in BORROWED.items()),
+            ("diagnose", RAW_GAINS, "a very strong window"),
+        ]
+    ),
     ids=lambda case: f"{case[0]}: {case[-1] if len(case) > 2 else 'right'}",
 )
 def test_an_answer_gets_its_mark_and_its_diagnosis(kernel, case):
@@ -97,6 +103,30 @@ LOSSES = {}
     assert list(failures) == list(wrong), failures
     assert "under jit and grad" in failures["next_symbol_loss"]
     assert "(at `shares = np.exp" in failures["causal_attention"]
+
+
+def test_diagnose_gets_the_same_mark_under_every_seed_even_at_the_edge(notebook):
+    """The threshold is a millionth above, and then below, the least gain of any case."""
+    gains = []
+    exec(
+        GAINS.replace("> LEAST", "> record((together - base) / (1 - base))"), scope := {**notebook}
+    )
+    scope["record"] = lambda gain: gains.append(gain) or 0.2
+    for source, seed in itertools.product(notebook["PLANTED_SOURCES"], [0, 1]):
+        for _, arguments in notebook["planted_cases"](source, seed):
+            if seed or source.startswith("a strong"):  # the others are hidden only
+                scope["diagnose"](*arguments)
+    edge = min(gain for gain in gains if gain > 0.2)
+    right, wrong = ([("diagnose", GAINS.replace("LEAST", str(edge + d)))] for d in (-1e-6, 1e-6))
+    assert marking.misjudged(TRANSFORMER_PROBE, right, wrong) == {}
+
+
+def test_the_tests_need_no_given_cell_that_a_started_notebook_lacks():
+    """nbgrader updates a student's read-only cells where they stand, and adds none."""
+    names = [cell.grade_id for cell in TRANSFORMER_PROBE.cells]
+    given = [cell.grade_id for cell in TRANSFORMER_PROBE.with_role(Role.GIVEN)]
+    assert given == ["setup", "line", "learn", "rows", "plant", "examine"]
+    assert names.index("line") < names.index("causal_attention")
 
 
 def test_the_probed_transformer_has_learned_its_source(notebook):
@@ -154,6 +184,18 @@ def test_no_fixed_scores_tell_what_was_planted(planted):
         for kind, z, signals, score in planted
         if kind == "state"
     )
+
+
+def test_the_split_by_sequence_peaks_and_dips_as_the_model_answer_says(notebook):
+    sample = processes.rrxor().sample(10, rng=0, n_sequences=500)
+    prefixes = notebook["prefix_rows"](sample)
+    beliefs = notebook["as_rows"](probes.states(processes.rrxor(), sample))
+    folds, rng = np.repeat(np.arange(500) % 5, 7), np.random.default_rng(0)
+    early, level, dip, beyond = (
+        notebook["probe_r2"](notebook["fingerprints"](prefixes, width, rng), beliefs, folds)
+        for width in (256, 400, 700, 1100)
+    )
+    assert dip < early < level < beyond
 
 
 def test_the_reference_attention_is_jaxs_own():

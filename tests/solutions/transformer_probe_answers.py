@@ -115,6 +115,9 @@ def diagnose(activations, states, forecasts, prefixes):
     return "state" if f and w else "recent" if f else "forecast" if w else "nothing"
 """
 
+# The rivals leave as little as 6% unexplained, so a gain must be judged against that.
+RAW_GAINS = GAINS.replace("/ (1 - base) > LEAST", "> 0.05")
+
 MORE_RIGHT = [
     (
         "causal_attention",
@@ -246,6 +249,7 @@ WRONG = [
     ("train", "jax.grad(LOSSES[model])", "jax.grad(line_loss)", "LOSSES[model]"),
     ("train", NEW, f"{NEW} | {{k: old[k] for k in old if 'split' in k}}", "never trained"),
     ("train", "(rates)[k])", "(rates)[k], b2=0.99)", "default settings"),
+    ("train", "(rates)[k])", "(rates).clip(1e-3)[k])", "rate as it is"),
     ("train", "optax.adam", "optax.adamw", "no clipping or decay"),
     ("train", ADAM, f"optax.chain(optax.clip_by_global_norm(5), {ADAM})", "no clipping"),
     ("train", "(old, batch), memory", "(old, batch[:20]), memory", "whole of each batch"),
@@ -256,6 +260,7 @@ WRONG = [
         "k // -(-len(distinct) // n_folds)",
         "in turn",
     ),
+    ("probe_r2", "sum() * penalty", "sum() * penalty + np.eye(len(penalty)) / 1e3", "Add nothing"),
     ("probe_r2", "features[fit].var", "features.var", "v must come from the fitted rows"),
     ("probe_r2", "var(axis=0).mean()", "var(axis=0, ddof=1).mean()", "C, v and N"),
     (
@@ -267,6 +272,8 @@ WRONG = [
         "a trained transformer",
     ),
     ("recent_symbols", "np.arange(base**length)", "np.arange(1, base**length)", "hold a 1"),
+    ("control_scores", "(untrained, targets)", "(untrained, forecasts)", "reads `targets`"),
+    ("control_scores", "probe_r2(x, y, folds)", "max(probe_r2(x, y, folds), 0)", "Do not clip"),
     ("control_scores", "default_rng(seed)", "default_rng()", "same shuffle"),
     ("control_scores", "default_rng(seed)", "default_rng(0)", "from `seed`"),
     ("control_scores", SHUFFLE, "choice(list(rows.values()), len(rows))", "not a permutation"),

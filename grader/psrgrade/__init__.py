@@ -3,7 +3,8 @@
 Each folder uses only those before it:
 
     notebook     cells, and an instructor's assignment
-    process      the processes in which notebooks run, and their confinement
+    process      the processes in which notebooks run
+    confinement  what keeps a student's process from the rest of the machine
     run          grade one notebook
     downloads    whose each file is, and who is in the class
     marking      what a marker reads

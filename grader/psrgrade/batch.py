@@ -16,13 +16,13 @@ import psutil
 from tqdm import tqdm
 
 from psrgrade.catalog import Catalog
+from psrgrade.confinement.choice import confined
 from psrgrade.course.folder import GRADED, PENDING, Course, Record, student_id, write
 from psrgrade.downloads.submissions import Submission, collect
 from psrgrade.errors import GraderError, Status
 from psrgrade.marking.marked import Marked, mark_up
 from psrgrade.notebook.assignment import Assignment, Role, points, role
 from psrgrade.process import launch
-from psrgrade.process.sandbox import Sandbox
 from psrgrade.run.engine import grade
 from psrgrade.run.results import shortened
 from psrgrade.settings import Limits
@@ -68,7 +68,7 @@ def grade_class(catalog: Catalog, name: str, handed_in: Path, out: Path, options
         ]
         if due:
             private = [course.root, handed_in]
-            launcher = launch.unconfined() if options.unconfined else Sandbox(assignment, private)
+            launcher = launch.unconfined() if options.unconfined else confined(assignment, private)
             stack.enter_context(closing(launcher))
             launcher.preload(assignment.imports)
             launch.preload(assignment.imports)

@@ -69,9 +69,9 @@ class Catalog:
 
 def _likeness(assignment: Assignment, cells: list[Cell]) -> float:
     """The share of the answers that `cells` define, plus the share of the prose that they hold."""
-    defined = {name for cell in cells if cell.cell_type == "code" for name in cell.binds}
+    defined = {name for cell in cells if cell.is_code for name in cell.binds}
     prose = {cell.fingerprint for cell in assignment.with_role(Role.PROSE)}
-    held = {cell.fingerprint for cell in cells}
+    held = {cell.fingerprint for cell in cells if not cell.is_code}
     return sum(
         len(wanted & found) / len(wanted)
         for wanted, found in [(set(assignment.answers), defined), (prose, held)]

@@ -88,6 +88,12 @@ def bubblewrap():
 
 
 @pytest.fixture(scope="session")
+def root():
+    if sys.platform != "linux" or os.geteuid() != 0:
+        pytest.skip("Confinement without namespaces needs root on Linux.")
+
+
+@pytest.fixture(scope="session")
 def nbgrader():
     """Run nbgrader's commands in a folder. They share one import, which is most of their time."""
     script = """

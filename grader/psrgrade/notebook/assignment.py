@@ -1,6 +1,8 @@
 """An instructor's notebook, and the part that each of its cells plays."""
 
+import hashlib
 import json
+import re
 import shutil
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,9 +12,11 @@ from pathlib import Path
 from psrgrade.errors import GraderError, Status
 from psrgrade.notebook.cells import Cell, cells_of, read_cells
 from psrgrade.notebook.release import student_notebook
+from psrgrade.notebook.statements import Statement
 from psrgrade.settings import Limits
 
 DEMO_TAG = "demo"
+_AUTOMATIC_ID = re.compile(r"cell-[0-9a-f]{8,}")  # as nbgrader's toolbar makes them
 
 
 class Role(Enum):
@@ -25,18 +29,24 @@ class Role(Enum):
 
 def role(cell: Cell) -> Role:
     """The role of a cell of the instructor's notebook."""
-    if cell.cell_type != "code":
+    if not cell.is_code:
         return Role.PROSE
     if cell.nbgrader.get("solution"):
         return Role.ANSWER
     if cell.nbgrader.get("grade"):
         return Role.TEST
-    return Role.DEMO if DEMO_TAG in cell.metadata.get("tags", ()) else Role.GIVEN
+    return Role.DEMO if DEMO_TAG in cell.tags else Role.GIVEN
 
 
 def points(cell: Cell) -> float:
     graded = cell.nbgrader.get("grade") or cell.nbgrader.get("task")
     return float(cell.nbgrader.get("points", 0)) if graded else 0.0
+
+
+def _bound_in_time(statement: Statement, cell: Cell) -> set[str]:
+    if statement.defines_function:
+        return cell.binds
+    return set(statement.binds) if "\n" in statement.fingerprint else set()
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Assignment:
     @cached_property
     def student_version(self) -> str:
         """The text of the notebook that students get."""
+        _ = self.cells  # which explains a file that is no notebook
         return student_notebook(self.path)
 
     @cached_property
@@ -71,20 +82,52 @@ class Assignment:
         prose = (line for cell in self.with_role(Role.PROSE) for line in cell.source.splitlines())
         return next((line[2:] for line in prose if line.startswith("# ")), self.name)
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What a reader sees for each cell that carries points: its id, if its author chose one."""
+        labels: dict[str, str] = {}
+        heading = ""
+        for cell in self.student_cells:
+            if not cell.is_code:
+                heading = [heading, *re.findall(r"(?m)^#{2,} +(.+)", cell.source)][-1]
+            if cell.nbgrader.get("grade") or cell.nbgrader.get("task"):
+                tested = ", ".join(sorted(cell.uses & set(self.answers))) if cell.is_code else ""
+                made = heading.strip("#* ") or tested or f"Question {len(labels) + 1}"
+                if made in labels.values():
+                    made += f" ({tested or len(labels) + 1})"
+                if made in labels.values():
+                    made += f" {len(labels) + 1}"
+                automatic = _AUTOMATIC_ID.fullmatch(cell.grade_id)
+                labels[cell.grade_id] = made if automatic else cell.grade_id
+        return labels
+
     @property
     def marked_by_hand(self) -> dict[str, float]:
         return {c.grade_id: points(c) for c in self.cells if points(c) and role(c) is not Role.TEST}
 
     @cached_property
     def answers(self) -> dict[str, bool]:
-        """Each name that the tests take from the student, and whether it is a function."""
+        """Each name that the tests take from the student, and whether it is a function.
+
+        The rest of what the model answers define is their own scratch work.
+        """
         given = {name for cell in self.with_role(Role.GIVEN) for name in cell.binds}
+        stubs = (s for c in self.student_cells if role(c) is Role.ANSWER for s in c.statements)
+        asked = {name for stub in stubs if stub.defines_function for name in stub.binds}
+        bound: set[str] = set()
+        for cell in self.cells:
+            if role(cell) in (Role.TEST, Role.GIVEN):
+                asked |= set(re.findall(r"""["'](\w+)["']""", cell.source)) - bound - cell.binds
+                for statement in cell.statements:
+                    # A function's body runs later, and a loop binds its variable first.
+                    asked |= statement.uses - bound - _bound_in_time(statement, cell)
+                    bound |= statement.binds
         return {
             name: statement.defines_function
             for cell in self.with_role(Role.ANSWER)
             for statement in cell.statements
             if not statement.imports
-            for name in statement.binds - given
+            for name in sorted(statement.binds & asked - given)
         }
 
     @property
@@ -119,6 +162,19 @@ class Assignment:
             and path.suffix != ".ipynb"
             and not any(part.startswith((".", "__pycache__")) for part in relative.parts)
         }
+
+    def digest(self, *settings: object) -> str:
+        """Changes with `settings`, and with anything here that could change a mark."""
+        parts = list(settings)
+        for cell in self.cells:
+            if role(cell) is not Role.PROSE:
+                parts.append([role(cell).name, cell.grade_id, points(cell), cell.source])
+            elif any(map(cell.nbgrader.get, ("grade", "solution", "task"))):
+                parts.append([cell.grade_id, points(cell)])
+        for name, path in self.data_files.items():
+            with path.open("rb") as file:
+                parts.append([name, hashlib.file_digest(file, "sha256").hexdigest()])
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def copy_files(self, folder: Path) -> None:
         """Copy the data files, keeping any already in `folder`."""

@@ -1,8 +1,10 @@
 """Read a notebook's cells, however it was saved."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +13,25 @@ from psrgrade.notebook.statements import Statement, split
 
 MAX_MEGABYTES = 500
 _MAX_CODE_MEGABYTES = 5
-_MAX_TEXT_READ_AS_CODE = 100_000
+_MAX_CELLS, _MAX_STATEMENTS = 5_000, 10_000
 
 
 @dataclass(frozen=True)
 class Cell:
-    """A cell's type, text and metadata. No mark depends on the rest of what was `saved`."""
+    """A cell's type, text and metadata. No test's mark depends on the rest of what was `saved`."""
 
     cell_type: str
     source: str
     metadata: dict[str, Any]
     saved: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
+    @property
+    def is_code(self) -> bool:
+        return self.cell_type == "code"
+
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
         """The text read as code, whatever the cell's type."""
-        if self.cell_type != "code" and len(self.source) > _MAX_TEXT_READ_AS_CODE:
-            return ()  # a pasted picture
         return split(self.source)
 
     @property
@@ -38,10 +42,10 @@ class Cell:
     def uses(self) -> set[str]:
         return {name for statement in self.statements for name in statement.uses}
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for cells that differ only in layout or, if code, in comments."""
-        if self.cell_type == "code":
+        if self.is_code:
             return "\n".join(statement.fingerprint for statement in self.statements)
         return " ".join(self.source.split())
 
@@ -53,6 +57,27 @@ class Cell:
     @property
     def grade_id(self) -> str:
         return str(self.nbgrader.get("grade_id", ""))
+
+    @property
+    def tags(self) -> list[Any]:
+        tags = self.metadata.get("tags")
+        return tags if isinstance(tags, list) else []
+
+    @property
+    def checksum(self) -> str:
+        """As nbgrader computes it when a notebook is handed out."""
+        grade, solution = (bool(self.nbgrader.get(flag)) for flag in ("grade", "solution"))
+        locked = not solution and (grade or bool(self.nbgrader.get("locked")))
+        parts = [self.source, self.cell_type, grade, solution, locked, self.grade_id]
+        if grade and isinstance(points := self.nbgrader.get("points"), int | float):
+            parts.append(f"{points}.0" if isinstance(points, int) else points)
+        text = "".join(map(str, parts)).encode(errors="replace")
+        return hashlib.md5(text, usedforsecurity=False).hexdigest()
+
+    @property
+    def is_as_handed_out(self) -> bool:
+        """Whether it is unchanged, even if it comes from an earlier edition of the assignment."""
+        return "checksum" in self.nbgrader and self.nbgrader["checksum"] == self.checksum
 
 
 def read_cells(path: Path) -> list[Cell]:
@@ -80,23 +105,37 @@ def parse_cells(data: bytes, path: str) -> list[Cell]:
             "Give the .ipynb file that Jupyter saved.",
             Status.UNREADABLE,
         ) from None
-    if sum(len(c.source) for c in cells if c.cell_type == "code") > _MAX_CODE_MEGABYTES * 10**6:
-        raise GraderError(f"{path} holds over {_MAX_CODE_MEGABYTES} MB of code.", Status.UNREADABLE)
+    if excess := _excess(cells):
+        raise GraderError(f"{path} holds over {excess}.", Status.UNREADABLE)
     return cells
+
+
+def _excess(cells: list[Cell]) -> str:
+    code = [cell for cell in cells if cell.is_code]
+    if len(cells) > _MAX_CELLS:
+        return f"{_MAX_CELLS:,} cells"
+    if sum(len(cell.source) for cell in code) > _MAX_CODE_MEGABYTES * 10**6:
+        return f"{_MAX_CODE_MEGABYTES} MB of code"
+    counts = accumulate(len(cell.statements) for cell in code)
+    return f"{_MAX_STATEMENTS:,} statements" if any(n > _MAX_STATEMENTS for n in counts) else ""
+
+
+def in_version_4(notebook: dict[str, Any]) -> dict[str, Any]:
+    if "worksheets" not in notebook:
+        return notebook
+    import nbformat  # slow to import, and needed only for older formats
+
+    return nbformat.convert(nbformat.reader.reads(json.dumps(notebook)), 4)
 
 
 def cells_of(notebook: dict[str, Any]) -> list[Cell]:
     """The cells of a parsed notebook. It is not validated: damaged metadata costs no marks."""
-    if "worksheets" in notebook:
-        import nbformat  # slow to import, and needed only for formats before version 4
-
-        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(notebook)), 4)
     return [
         Cell(
-            cell["cell_type"],
+            str(cell["cell_type"]),
             "".join(cell["source"]).replace("\r\n", "\n"),
             cell["metadata"] if isinstance(cell.get("metadata"), dict) else {},
             cell,
         )
-        for cell in notebook["cells"]
+        for cell in in_version_4(notebook)["cells"]
     ]

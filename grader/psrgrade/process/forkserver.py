@@ -14,7 +14,7 @@ import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from psrgrade.process import isolation
+from psrgrade.process import linux
 from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import Broken, Ready, Start
 from psrgrade.process.shell import make_shell
@@ -28,10 +28,12 @@ def work(channel: Channel) -> None:
     """Run the ordered module's `serve` in the ordered folder, with no input or output."""
     orders = channel.receive()
     assert isinstance(orders, Start)
+    linux.silence()
+    linux.cap_memory(orders.megabytes)
     if orders.confinement:
         name, *arguments = orders.confinement
         try:
-            importlib.import_module(name).enter(*arguments)
+            importlib.import_module(name).enter(orders.megabytes, *arguments)
         except OSError as error:
             channel.send(Broken(str(error)))
             return
@@ -46,9 +48,6 @@ def work(channel: Channel) -> None:
     if "matplotlib" in sys.modules:
         sys.modules["matplotlib"].use("agg")
 
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in range(3):
-        os.dup2(nowhere, stream)
     sys.stdout, sys.stderr = (
         open(stream, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
         for stream in (1, 2)
@@ -62,6 +61,7 @@ def work(channel: Channel) -> None:
 def _serve(imported: list[str]) -> None:
     control = socket.socket(fileno=os.dup(0))
     _import([*_ALWAYS_IMPORTED, *imported], imported)
+    linux.call("prctl", linux.SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # a container may have no reaper
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the workers
     while True:
         message, sockets, *_ = socket.recv_fds(control, 2**16, 1)
@@ -77,9 +77,9 @@ def _serve(imported: list[str]) -> None:
         else:
             try:
                 control.close()
-                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+                linux.silence()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                isolation.die_with_parent()
+                linux.die_with_parent()
                 _become_worker(sockets[0])
             finally:
                 os._exit(1)

@@ -12,10 +12,9 @@ import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -24,6 +23,7 @@ from psrgrade.errors import GraderError
 from psrgrade.process import forkserver
 from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import Broken, Start
+from psrgrade.process.shortage import Shortage, lacked
 from psrgrade.settings import SEED_VARIABLE
 
 # Submissions run side by side, and a pool's threads burn processor time while they wait.
@@ -39,6 +39,14 @@ def public_environment() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if k != SEED_VARIABLE} | FEW_THREADS
 
 
+class Enclosure(ExitStack):
+    """What a launcher has set up around one process. Close it once that has been ended."""
+
+    def shortage(self) -> Shortage | None:
+        """What the process and its descendants have run out of, if anything."""
+        return None
+
+
 class Launcher(ABC):
     """A source of processes. Set `trusted` only while they run the instructor's own answers."""
 
@@ -48,20 +56,26 @@ class Launcher(ABC):
         self._lock = threading.Lock()
         self._closed = False
 
-    def start(self, module: str, folder: Path, environment: dict[str, str]) -> tuple[Channel, Any]:
-        """A channel to a new process that runs `module.serve`, and its `psutil.Process`."""
-        try:
-            with self._lock:
-                if self._closed:
-                    raise EOFError
-                connection, pid = self._new_process()
-            channel, process = Channel(connection), psutil.Process(pid)
-            reply = channel.exchange(self._orders(module, folder, environment))
-        except (OSError, EOFError, psutil.Error) as error:
-            raise self._failure(str(error)) from None
-        if isinstance(reply, Broken):
-            raise self._failure(reply.text)
-        return channel, process
+    def start(self, start: Start) -> tuple[Channel, psutil.Process, Enclosure]:
+        """A new process that follows these orders."""
+        with ExitStack() as on_failure:
+            try:
+                with self._lock:
+                    if self._closed:
+                        raise EOFError
+                    connection, pid = self._new_process()
+                on_failure.callback(connection.close)
+                channel, process = Channel(connection), psutil.Process(pid)
+                enclosure = on_failure.enter_context(self._enclose(pid, start.megabytes))
+                reply = channel.exchange(self._orders(start, enclosure))
+            except (OSError, EOFError, psutil.Error) as error:
+                if lacked(error) == Shortage.DISK:
+                    raise
+                raise self._failure(str(error)) from None
+            if isinstance(reply, Broken):
+                raise self._failure(reply.text)
+            on_failure.pop_all()
+        return channel, process, enclosure
 
     def preload(self, modules: Sequence[str]) -> None:  # noqa: B027
         """Begin importing `modules` for all later processes, if that can save them time."""
@@ -73,8 +87,11 @@ class Launcher(ABC):
     @abstractmethod
     def _new_process(self) -> tuple[Any, int]: ...
 
-    def _orders(self, module: str, folder: Path, environment: dict[str, str]) -> Start:
-        return Start(module, str(folder), environment)
+    def _enclose(self, pid: int, megabytes: float) -> Enclosure:
+        return Enclosure()
+
+    def _orders(self, start: Start, enclosure: Enclosure) -> Start:
+        return start
 
     def _failure(self, cause: str) -> GraderError:
         return GraderError(f"A process could not be started. {cause}".strip())

@@ -42,6 +42,7 @@ class Start(Message):
     module: str
     folder: str
     environment: dict[str, str]
+    megabytes: float
     confinement: tuple[Any, ...] = ()
 
 
@@ -86,10 +87,7 @@ class Failed(Message):
 
 @dataclass(frozen=True)
 class Run(Message):
-    """Run statement number `index` of `cell`."""
-
-    cell: str
-    index: int
+    source: str
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ def lacked(error: BaseException) -> str:
     match error:
         case MemoryError() | OSError(errno=errno.ENOMEM):
             return Shortage.MEMORY
+        case RuntimeError() if "RESOURCE_EXHAUSTED" in str(error):  # JAX has no class for it
+            return Shortage.MEMORY
         case OSError(errno=errno.EAGAIN) | RuntimeError(args=("can't start new thread",)):
             return Shortage.PROCESSES
         case OSError(errno=errno.ENOSPC | errno.EFBIG):

@@ -14,8 +14,9 @@ from psrgrade.errors import GraderError, Status
 from psrgrade.process import plain
 from psrgrade.process.launch import Launcher
 from psrgrade.process.meter import TICK_SECONDS, Meter
-from psrgrade.process.protocol import Message
-from psrgrade.settings import MAX_PROCESSES, Limits
+from psrgrade.process.protocol import Message, Start
+from psrgrade.process.shortage import Shortage
+from psrgrade.settings import DISK_MEGABYTES, MAX_PROCESSES, Limits
 
 # A reply that takes this many limits by the wall clock, without using up one, ends the run.
 _PATIENCE = 50
@@ -41,7 +42,8 @@ class Worker:
         limits: Limits,
         environment: dict[str, str],
     ) -> None:
-        self._channel, self._process = launcher.start(module, folder, environment)
+        orders = Start(module, str(folder), environment, float(limits.megabytes))
+        self._channel, self._process, self._enclosure = launcher.start(orders)
         self._meter = Meter(self._process)
         self._limits = limits
         self._due: tuple[float, float] | None = None  # the deadline, and when we began to wait
@@ -66,6 +68,8 @@ class Worker:
             pass
         finally:
             self._due = None
+        if not self._cause and (shortage := self._enclosure.shortage()):
+            self._cause = self.out_of(shortage)
         self.close()
         raise self._cause or CrashError("crashed or ended the Python process")
 
@@ -74,6 +78,15 @@ class Worker:
         self._closed.set()
         self._watchdog.join()
         self._channel.connection.close()
+        self._enclosure.close()
+
+    def out_of(self, shortage: Shortage) -> StoppedError:
+        deed = {
+            Shortage.MEMORY: f"using over {self._limits.megabytes:g} MB of memory",
+            Shortage.PROCESSES: f"starting over {MAX_PROCESSES} processes and threads",
+            Shortage.DISK: f"writing over {DISK_MEGABYTES} MB",
+        }
+        return StoppedError(f"was stopped for {deed[shortage]}")
 
     def _too_slow(self) -> StoppedError:
         seconds = self._limits.seconds
@@ -103,10 +116,10 @@ class Worker:
                 "The code got almost no time to run. Try again.", Status.MACHINE_BUSY
             )
         if len(self._meter.processes) > MAX_PROCESSES:
-            return StoppedError(f"was stopped for starting over {MAX_PROCESSES} processes")
-        if self._meter.exceeds(megabytes := self._limits.megabytes):
-            return StoppedError(f"was stopped for using over {megabytes:g} MB of memory")
-        return None
+            return self.out_of(Shortage.PROCESSES)
+        if self._meter.exceeds(self._limits.megabytes):
+            return self.out_of(Shortage.MEMORY)
+        return self.out_of(shortage) if (shortage := self._enclosure.shortage()) else None
 
     def _alive(self) -> bool:
         with suppress(psutil.Error):

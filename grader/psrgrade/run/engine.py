@@ -78,7 +78,13 @@ def grade(
         lost = any(mark.score < mark.max_score for mark in marks)
         doubt = student.doubts[0] if lost and student.doubts else ""
         return Result(
-            assignment.name, marks, assignment.marked_by_hand, problems, doubt, student.longest
+            assignment.name,
+            marks,
+            assignment.marked_by_hand,
+            problems,
+            doubt,
+            assignment.labels,
+            student.longest,
         )
 
 

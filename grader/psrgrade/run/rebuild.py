@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from psrgrade.notebook.assignment import Assignment, Role, role
 from psrgrade.notebook.cells import Cell
-from psrgrade.notebook.statements import Statement, reachable
+from psrgrade.notebook.statements import Statement, reachable, seems_to_define
+
+_MOST_TEXT_READ_AS_CODE = 100_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,12 @@ def rebuild(assignment: Assignment, submitted: list[Cell]) -> list[Step]:
         if role(assignment.cells[index]) is not Role.ANSWER and cell.fingerprint
     }
     own = _own_code(assignment, [c for c in submitted if c.fingerprint not in originals])
-    needed = _names_from_optional_cells(assignment, [s for code in own.values() for s in code])
+    # A notebook that was begun from an earlier edition has that edition's tests and figures.
+    earlier = [c for c in submitted if id(c) in own and _is_optional(c) and c.is_as_handed_out]
+    set_aside = {id(cell): own.pop(id(cell)) for cell in earlier}
+    written = [statement for code in own.values() for statement in code]
+    needed = _names_from_optional_cells(assignment, written, earlier)
+    own |= {id(cell): set_aside[id(cell)] for cell in earlier if cell.binds & needed}
 
     steps: list[Step] = []
     woven = 0
@@ -62,16 +69,23 @@ def _own_code(assignment: Assignment, cells: list[Cell]) -> dict[int, list[State
         for statement in cell.statements
         if "NotImplementedError" in statement.uses
     }
-    code = {id(c): [s for s in c.statements if s.fingerprint not in stubs] for c in cells}
-    own = {id(cell): code[id(cell)] for cell in cells if cell.cell_type == "code"}
+
+    def code(cell: Cell) -> list[Statement]:
+        return [statement for statement in cell.statements if statement.fingerprint not in stubs]
+
+    own = {id(cell): code(cell) for cell in cells if cell.is_code}
 
     # An answer turned into text by a stray key still counts. A draft put aside as text does not.
     missing = set(assignment.answers) - {
         n for found in own.values() for s in found for n in s.binds
     }
-    return own | {
-        key: found for key, found in code.items() if any(s.binds & missing for s in found)
-    }
+    room = _MOST_TEXT_READ_AS_CODE
+    for cell in cells:
+        if not cell.is_code and len(cell.source) <= room and seems_to_define(cell.source) & missing:
+            room -= len(cell.source)
+            if any(statement.binds & missing for statement in code(cell)):
+                own[id(cell)] = code(cell)
+    return own
 
 
 def _position(assignment: Assignment, cell: Cell) -> int:
@@ -84,12 +98,18 @@ def _position(assignment: Assignment, cell: Cell) -> int:
     return ids.index(cell.grade_id) if cell.grade_id and cell.grade_id in ids else 0
 
 
-def _names_from_optional_cells(assignment: Assignment, own: list[Statement]) -> set[str]:
+def _is_optional(cell: Cell) -> bool:
+    return role(cell) in (Role.DEMO, Role.TEST)
+
+
+def _names_from_optional_cells(
+    assignment: Assignment, own: list[Statement], earlier: list[Cell]
+) -> set[str]:
     """The names that the student's code can get only from a demo or a visible test."""
     optional = [
         statement
-        for cell in assignment.student_cells
-        if role(cell) in (Role.DEMO, Role.TEST)
+        for cell in [*assignment.student_cells, *earlier]
+        if _is_optional(cell)
         for statement in cell.statements
     ]
     given = [s for cell in assignment.with_role(Role.GIVEN) for s in cell.statements]

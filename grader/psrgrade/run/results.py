@@ -7,7 +7,7 @@ from typing import Any
 from psrgrade.errors import Status
 
 _WIDTH = 80
-_MAX_MESSAGE = 600
+_MAX_LABEL, _MAX_MESSAGE = 40, 600
 _MAX_PROBLEMS = 5
 
 
@@ -33,6 +33,7 @@ class Result:
     marked_by_hand: dict[str, float]
     problems: list[str]
     doubt: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
     longest: float = field(default=0, compare=False)  # seconds of the slowest statement or call
 
     @property
@@ -55,9 +56,10 @@ class Result:
         }
 
     def as_text(self) -> str:
-        width = max(map(len, [*(mark.task for mark in self.marks), *self.marked_by_hand, ""]))
         rows = [(m.task, f"{m.score:g}", m.max_score, m.message) for m in self.marks]
         rows += [(task, "-", top, "Marked by hand.") for task, top in self.marked_by_hand.items()]
+        rows = [(self.labels.get(task, task)[:_MAX_LABEL], a, b, c) for task, a, b, c in rows]
+        width = max((len(row[0]) for row in rows), default=0)
         lines = [self.assignment, ""]
         for task, score, top, message in rows:
             lines.append(wrap(f"  {task:<{width}}  {score:>3} / {top:<3g}  ", message))

@@ -4,7 +4,6 @@ Nothing here is trusted. The student's code can take this process over, and all 
 is to choose which plain data the tests receive.
 """
 
-import ast
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -40,7 +39,7 @@ def serve(channel: Channel, shell: InteractiveShell) -> None:
         request = channel.receive()
         try:
             if isinstance(request, Run):
-                _run(shell, request.cell, request.index)
+                _run(shell, request.source)
                 channel.send(Value())
             elif isinstance(request, Get | Call):
                 _answer(channel, shell.user_ns, request)
@@ -48,11 +47,9 @@ def serve(channel: Channel, shell: InteractiveShell) -> None:
             channel.send(_describe(error))
 
 
-def _run(shell: InteractiveShell, cell: str, index: int) -> None:
-    filename = shell.compile.cache(cell)
-    module: Any = ast.Module([ast.parse(cell, filename).body[index]], [])
+def _run(shell: InteractiveShell, source: str) -> None:
     with shell.builtin_trap:
-        exec(shell.compile(module, filename, "exec"), shell.user_ns)
+        exec(shell.compile(source, shell.compile.cache(source), "exec"), shell.user_ns)
 
 
 def _answer(channel: Channel, namespace: dict[str, Any], request: Get | Call) -> None:

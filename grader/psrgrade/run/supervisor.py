@@ -19,6 +19,7 @@ from psrgrade.process.protocol import (
     Stopped,
     Value,
 )
+from psrgrade.process.shortage import Shortage
 from psrgrade.process.worker import CrashError, StoppedError, Worker
 from psrgrade.run.results import shortened
 from psrgrade.settings import Limits
@@ -76,8 +77,8 @@ class Supervisor:
 
     def _stopped(self, what: str, cause: StoppedError) -> str:
         if not isinstance(cause, CrashError):
-            self.doubts.append(f"{what} {cause}")
-        return f"{what} {cause}"
+            self.doubts.append(shortened(f"{what} {cause}"))
+        return shortened(f"{what} {cause}")
 
     def _converse(self, worker: Worker, request: Message, stand_in: StandIn | None) -> Message:
         """The reply to a request. The time that its stand-ins take counts towards the limit."""
@@ -92,6 +93,9 @@ class Supervisor:
                 answer, seconds = stand_in(reply)
                 borrowed += seconds
                 reply = worker.exchange(answer, start + self._limits.seconds - borrowed)
+            if isinstance(reply, Raised) and reply.lacked in (Shortage.MEMORY, Shortage.PROCESSES):
+                worker.close()  # or what it still holds would cost the later tasks too
+                raise StoppedError(f"{worker.out_of(Shortage(reply.lacked))}. {reply.text}")
         except StoppedError:
             self._worker = None
             raise
@@ -132,7 +136,7 @@ class Supervisor:
         if statement in self._fatal:
             return False
         try:
-            reply = self._converse(worker, Run(statement.cell, statement.index), None)
+            reply = self._converse(worker, Run(statement.source), None)
         except StoppedError as cause:
             if statement in self._crashed or not isinstance(cause, CrashError):
                 self._fatal.add(statement)

@@ -4,7 +4,7 @@ import os
 import sysconfig
 from pathlib import Path
 
-from psrgrade.catalog import source_folder
+from psrgrade import formgrader
 
 c = get_config()  # noqa: F821
 
@@ -12,9 +12,8 @@ c = get_config()  # noqa: F821
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 
 c.CourseDirectory.course_id = "predictive-states"
-# A course with no source/ folder of its own uses the assignments that psrgrade lists.
-if not Path("source").is_dir():
-    c.CourseDirectory.source_directory = str(source_folder())
+# This fills source/ with the assignments, and puts each rubric beside its answer in Formgrader.
+formgrader.install(Path.cwd())
 
 # The figure cells run the student's code on long inputs.
 c.Execute.timeout = 300

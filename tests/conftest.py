@@ -1,4 +1,8 @@
+import os
+import shutil
+
 import matplotlib
+import pytest
 from hypothesis import settings
 
 matplotlib.use("Agg")
@@ -6,3 +10,14 @@ matplotlib.use("Agg")
 # The same examples on every run, and no deadline, since a first call compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Call it with the reason when something that a test needs is absent."""
+    return pytest.fail if "CI" in os.environ else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def chromium(missing):
+    return shutil.which("chromium") or missing("No chromium on PATH: apt install chromium")

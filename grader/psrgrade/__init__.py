@@ -11,6 +11,6 @@ Each folder uses only those before it:
     course       the folder that keeps a course's work and marks
     publishing   tables, reports, feedback and uploads
 
-`batch` joins them to grade a class. `testing` is for an assignment's test cells, and `stock`
-for nbgrader's own commands.
+`batch` joins them to grade a class, and `gradescope` to grade one student there. `testing` is for
+an assignment's test cells. `stock` and `formgrader` are for nbgrader's own commands and pages.
 """

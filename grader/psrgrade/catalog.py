@@ -4,24 +4,33 @@ import os
 from pathlib import Path
 
 from psrgrade.errors import GraderError, Status
-from psrgrade.notebook.assignment import Assignment, Role
+from psrgrade.notebook.assignment import Assignment
 from psrgrade.notebook.cells import Cell
 
 FOLDER_VARIABLE = "PSRGRADE_SOURCE"
 
 
 def source_folder() -> Path:
-    """The instructor's folder if one is set; else the wheel's copy, or the repository's."""
+    """The instructor's folder if one is set, and else the book's."""
     if chosen := os.environ.get(FOLDER_VARIABLE):
         return Path(chosen).expanduser().resolve()
     return packaged_folder()
 
 
 def packaged_folder() -> Path:
-    """The book's own assignments."""
+    """The book's own assignments: the wheel's copy, or the repository's."""
     package = Path(__file__).resolve().parent
     packaged = package / "solutions"
     return packaged if packaged.is_dir() else package.parents[1] / "solutions"
+
+
+def assignments_in(folder: Path) -> dict[str, Assignment]:
+    paths = sorted(path for path in folder.glob("*/*.ipynb") if path.stem == path.parent.name)
+    return {path.stem: Assignment(path.resolve()) for path in paths}
+
+
+def is_the_books(assignment: Assignment) -> bool:
+    return assignment.path.parents[1] == packaged_folder()
 
 
 class Catalog:
@@ -29,13 +38,12 @@ class Catalog:
 
     def __init__(self, folder: Path | None = None) -> None:
         folder = folder or source_folder()
-        paths = sorted(p for p in folder.glob("*/*.ipynb") if p.stem == p.parent.name)
-        if not paths:
+        self.assignments = assignments_in(folder)
+        if not self.assignments:
             raise GraderError(
                 f"There are no assignments in {folder}. Each must be stored as NAME/NAME.ipynb.",
                 Status.UNKNOWN_ASSIGNMENT,
             )
-        self.assignments = {path.stem: Assignment(path.resolve()) for path in paths}
 
     def named(self, name: str) -> Assignment:
         if name not in self.assignments:
@@ -47,9 +55,10 @@ class Catalog:
 
     def resembles(self, name: str, file_name: str, cells: list[Cell]) -> bool:
         """Whether a notebook that was handed in for the assignment `name` can be taken for it."""
-        likeness = {key: _likeness(a, cells) for key, a in self.assignments.items()}
-        enough = likeness[name] >= 0.5 or name.lower() in file_name.lower()
-        return enough and likeness[name] == max(likeness.values()) > 0
+        likeness = _likeness(self.assignments[name], cells)
+        enough = likeness >= 0.5 or (likeness > 0 and name.lower() in file_name.lower())
+        others = (_likeness(assignment, cells) for assignment in self.assignments.values())
+        return enough and (likeness == 2 or likeness == max(others))
 
     def identify(self, path: Path, cells: list[Cell]) -> Assignment:
         """Go by content, since files get renamed and metadata gets stripped."""
@@ -70,10 +79,14 @@ class Catalog:
 def _likeness(assignment: Assignment, cells: list[Cell]) -> float:
     """The share of the answers that `cells` define, plus the share of the prose that they hold."""
     defined = {name for cell in cells if cell.is_code for name in cell.binds}
-    prose = {cell.fingerprint for cell in assignment.with_role(Role.PROSE)}
+    try:
+        answers = set(assignment.answers)
+    except GraderError:  # an unfinished assignment must not stop the others
+        return 0
+    prose = {cell.fingerprint for cell in assignment.student_cells if not cell.is_code}
     held = {cell.fingerprint for cell in cells if not cell.is_code}
     return sum(
         len(wanted & found) / len(wanted)
-        for wanted, found in [(set(assignment.answers), defined), (prose, held)]
+        for wanted, found in [(answers, defined), (prose, held)]
         if wanted
     )

@@ -1,6 +1,7 @@
 """The `psrgrade` command."""
 
 import argparse
+import errno
 import io
 import json
 import math
@@ -10,15 +11,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
-from psrgrade.batch import Options, grade_class
-from psrgrade.catalog import FOLDER_VARIABLE, Catalog
+from psrgrade.catalog import FOLDER_VARIABLE, Catalog, is_the_books, source_folder
+from psrgrade.downloads.layouts import LAYOUTS
 from psrgrade.errors import GraderError
-from psrgrade.notebook.assignment import Role, points
+from psrgrade.notebook.assignment import Assignment, Role, points
 from psrgrade.notebook.cells import read_cells
-from psrgrade.run.engine import grade
 from psrgrade.settings import Limits
+
+# Each command imports what it needs: a run with nothing to do should not wait for numpy.
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -27,7 +27,7 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # hints hold Greek letters
     try:
-        options.command(options)
+        _run(options)
     except GraderError as error:
         if getattr(options, "json", False):
             failure = {"status": error.status, "score": None, "max_score": None}
@@ -37,6 +37,33 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _run(options: argparse.Namespace) -> None:
+    try:
+        options.command(options)
+    except (OSError, sqlite3.Error) as error:
+        full = (errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL")
+        place = getattr(error, "filename", None) or getattr(options, "out", "a file")
+        if getattr(error, "errno", None) in full or getattr(error, "sqlite_errorname", "") in full:
+            raise GraderError(
+                f"The disk is full, so {place} could not be written. Nothing is lost: make room, "
+                "and run the same command again."
+            ) from None
+        raise GraderError(
+            f"Cannot use {place}: {getattr(error, 'strerror', '') or error}."
+        ) from None
+
+
+def _check_own(assignment: Assignment) -> None:
+    """Refuse an instructor's assignment that would leak its solution or give a wrong mark."""
+    from psrgrade.notebook.vetting import vet
+
+    vet(assignment)
+    if not is_the_books(assignment):  # whose own tests do the rest
+        from psrgrade.run.rehearsal import rehearse
+
+        rehearse(assignment, assignment.limits)
 
 
 def _list(options: argparse.Namespace) -> None:
@@ -57,6 +84,7 @@ def _start(options: argparse.Namespace) -> None:
         raise GraderError(
             f"{path} already exists, and was left as it is. For a fresh copy, give another folder."
         )
+    _check_own(assignment)
     notebook = assignment.student_version.encode()
     try:
         options.dir.mkdir(parents=True, exist_ok=True)
@@ -72,6 +100,10 @@ def _start(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from psrgrade.run.engine import grade
+
     catalog = Catalog(options.source)
     cells = read_cells(options.notebook)
     if options.assignment:
@@ -80,26 +112,31 @@ def _check(options: argparse.Namespace) -> None:
         assignment = catalog.identify(options.notebook, cells)
     progress = partial(tqdm, desc="Checking", leave=False, disable=None, bar_format="{l_bar}{bar}")
     limits = assignment.limits.changed(options.timeout, options.memory)
+    _check_own(assignment)
     result = grade(assignment, cells, limits, progress)
     print(json.dumps(result.as_dict(), indent=2) if options.json else result.as_text())
 
 
 def _grade(options: argparse.Namespace) -> None:
+    from psrgrade.batch.update import Options, grade_class
+
     limits = {name: value for name in ("timeout", "memory") if (value := getattr(options, name))}
-    chosen = Options(limits, options.jobs, options.unconfined, options.force)
-    catalog = Catalog(options.source)
+    others = ("layout", "column", "replace", "jobs", "unconfined", "force")
+    chosen = Options(limits, options.roster, **{name: getattr(options, name) for name in others})
+    source, name, out = options.source or source_folder(), options.name, options.out
     try:
-        print(grade_class(catalog, options.name, options.submissions, options.out, chosen))
-    except OSError as error:
-        raise GraderError(
-            f"Cannot use {error.filename or options.out}: {error.strerror}."
-        ) from None
-    except sqlite3.Error as error:
-        raise GraderError(f"Cannot use the gradebook in {options.out}: {error}.") from None
+        print(grade_class(source, name, options.submissions, out, chosen))
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
-    print(f"Marks: {options.out / 'grades.csv'}\nFeedback: {options.out / 'feedback'}")
+    print(f"Marks: {out / 'grades.csv'}\nFeedback: {out / 'feedback'}")
+    print(f"To upload: {out / 'upload' / name}.csv and {name}-feedback.zip")
+
+
+def _gradescope(options: argparse.Namespace) -> None:
+    from psrgrade.gradescope.package import write_autograder
+
+    print(write_autograder(Catalog(options.source).named(options.name), options.out))
 
 
 def _count(text: str) -> int:
@@ -119,7 +156,7 @@ def _positive(text: str) -> float:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="psrgrade", description="Start and grade assignments.")
-    commands = parser.add_subparsers(required=True, metavar="{list,start,check,grade}")
+    commands = parser.add_subparsers(required=True, metavar="{list,start,check,grade,gradescope}")
 
     def add(name: str, command: Callable, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
@@ -152,10 +189,25 @@ def _parser() -> argparse.ArgumentParser:
         "submissions",
         metavar="SUBMISSIONS",
         type=Path,
-        help="a folder or zip: a folder for each student, or a download from Canvas or Moodle",
+        help="a folder or zip: a folder for each student, or a course site's download",
     )
     batch.add_argument(
         "--out", metavar="DIR", type=Path, required=True, help="for the marks; keep it private"
+    )
+    batch.add_argument(
+        "--roster",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="Canvas's gradebook or list of groups, or Moodle's grading worksheet; may be repeated",
+    )
+    batch.add_argument(
+        "--column", metavar="TITLE", default="", help="the assignment's title in Canvas's gradebook"
+    )
+    batch.add_argument("--layout", choices=LAYOUTS, help="default: told from the files' names")
+    batch.add_argument(
+        "--replace", action="store_true", help="grade these versions, even over newer ones"
     )
     _add_limits(batch)
     batch.add_argument(
@@ -164,6 +216,12 @@ def _parser() -> argparse.ArgumentParser:
     batch.add_argument("--force", action="store_true", help="regrade unchanged submissions too")
     batch.add_argument(
         "--unconfined", action="store_true", help="run the students' code with all your own rights"
+    )
+
+    gradescope = add("gradescope", _gradescope, "write an autograder for Gradescope")
+    gradescope.add_argument("name", metavar="NAME", help="the assignment")
+    gradescope.add_argument(
+        "--out", metavar="FILE.zip", type=Path, required=True, help="it holds the solution"
     )
     return parser
 

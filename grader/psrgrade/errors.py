@@ -9,6 +9,7 @@ class Status(StrEnum):
     GRADED = "graded"
     PENDING = "not graded yet"
     OUTDATED = "outdated"
+    NOT_HANDED_IN = "not handed in"
     NO_NOTEBOOK = "no notebook"
     SEVERAL_NOTEBOOKS = "several notebooks"
     WRONG_ASSIGNMENT = "wrong assignment"

@@ -1,18 +1,25 @@
 """A small assignment of an instructor's own, and submissions of it."""
 
+import csv
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
+from contextlib import closing, contextmanager
 from textwrap import dedent
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from psrgrade.batch import grading as grading_module
 from psrgrade.catalog import Catalog
+from psrgrade.cli import main
 from psrgrade.notebook.cells import read_cells
+from psrgrade.process import launch
 from psrgrade.run.engine import grade
 from psrgrade.settings import Limits
 
@@ -81,10 +88,9 @@ def toy_cells():
 
 
 @pytest.fixture(scope="session")
-def bubblewrap():
+def bubblewrap(missing):
     if shutil.which("bwrap") is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("Confinement needs bubblewrap: sudo apt install bubblewrap")
+        missing("Confinement needs bubblewrap: sudo apt install bubblewrap")
 
 
 @pytest.fixture(scope="session")
@@ -119,17 +125,20 @@ def nbgrader():
 def write_assignment(tmp_path_factory):
     """Write the toy to a new folder, with the given cells' sources replaced."""
 
-    def write(sources):
+    def write(sources, name="toy", folder=None):
         cells = toy_cells()
-        for cell in cells:
+        if name != "toy":
+            cells[0].source = f"# The {name} one\n\nDo it all again."
+        for number, cell in enumerate(cells):
+            cell.id = f"{name}-{number}"
             cell.source = sources.get(
                 cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source
             )
-        folder = tmp_path_factory.mktemp("source")
-        (folder / "toy").mkdir()
-        (folder / "toy" / "data.txt").write_text("2")
-        nbformat.write(new_notebook(cells=cells), folder / "toy" / "toy.ipynb")
-        return Catalog(folder).named("toy")
+        folder = folder or tmp_path_factory.mktemp("source")
+        (folder / name).mkdir(exist_ok=True)
+        (folder / name / "data.txt").write_text("2")
+        nbformat.write(new_notebook(cells=cells), folder / name / f"{name}.ipynb")
+        return Catalog(folder).named(name)
 
     return write
 
@@ -186,3 +195,120 @@ def hand_in(toy, tmp_path):
 @pytest.fixture
 def work(toy, tmp_path):
     return Submission(toy, tmp_path / "toy.ipynb")
+
+
+@pytest.fixture
+def answered(toy, tmp_path):
+    """The bytes of a notebook that is right, but for the given answers."""
+
+    def make(assignment=toy, **answers):
+        submission = Submission(assignment, tmp_path / "scratch.ipynb")
+        for name, source in answers.items():
+            submission[name].source = source
+        return json.dumps(submission.notebook).encode()
+
+    return make
+
+
+@pytest.fixture
+def zipped():
+    def make(files, saved=(1980, 1, 1, 0, 0, 0)):
+        data = io.BytesIO()
+        with zipfile.ZipFile(data, "w") as archive:
+            for name, content in files.items():
+                archive.writestr(zipfile.ZipInfo(name, saved), content, zipfile.ZIP_DEFLATED)
+        return data.getvalue()
+
+    return make
+
+
+class Borrowed:
+    """The shared launcher, which saves each run the start of a server."""
+
+    description = "unconfined"
+    start = staticmethod(lambda *arguments: launch.shared().start(*arguments))
+    preload = close = staticmethod(lambda *arguments: None)
+
+
+class Grading:
+    """Runs `psrgrade grade`, and reads what it wrote. `graded` counts the notebooks of a run."""
+
+    def __init__(self, folder, source, capsys, zipped):
+        self.folder, self.source, self.capsys, self.zipped = folder, source, capsys, zipped
+        self.out, self.handed_in, self.name = folder / "out", folder / "class", "toy"
+        self.graded = 0
+
+    def arguments(self):
+        places = [self.handed_in, "--out", self.out, "--source", self.source]
+        return ["grade", self.name, *map(str, places)]
+
+    def run(self, *options):
+        """Each student's score, or status if there is none."""
+        self.graded = 0
+        code = main([*self.arguments(), *map(str, options)])
+        printed, errors = self.capsys.readouterr()
+        self.printed = " ".join(printed.split())
+        assert (code, errors) == (0, "")
+        return self.scores()
+
+    def again(self, *options):
+        return self.run("--unconfined", *options)
+
+    def download(self, files, **options):
+        self.handed_in = self.folder / "download.zip"
+        self.handed_in.write_bytes(self.zipped(files, **options))
+        return self
+
+    def roster(self, text, name="roster.csv"):
+        (self.folder / name).write_text(text, encoding="utf-8")
+        return "--roster", self.folder / name
+
+    def refusal(self, *options):
+        assert main([*self.arguments(), *map(str, options)]) == 1
+        return " ".join(self.capsys.readouterr().err.split())
+
+    def table(self, name):
+        with (self.out / name).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def rows(self):
+        return {r["student"]: r for r in self.table("grades.csv") if r["assignment"] == self.name}
+
+    def scores(self):
+        return {s: float(r["score"]) if r["score"] else r["status"] for s, r in self.rows().items()}
+
+    def page(self, student, name=None):
+        name = name or self.name
+        return (self.out / "feedback" / student / name / f"{name}.html").read_text(encoding="utf-8")
+
+    @contextmanager
+    def by_hand(self):
+        """nbgrader's own view of the gradebook."""
+        from nbgrader.api import Gradebook
+
+        with closing(Gradebook(f"sqlite:///{self.out / 'gradebook.db'}")) as book:
+            yield book
+            book.db.commit()
+
+    def mark(self, student, score, cell="essay", comment=None):
+        """As Formgrader saves a mark."""
+        with self.by_hand() as book:
+            grade = book.find_grade(cell, self.name, self.name, student)
+            grade.manual_score, grade.needs_manual_grade = score, False
+            if comment:
+                book.find_comment(cell, self.name, self.name, student).manual_comment = comment
+
+
+@pytest.fixture
+def grading(tmp_path, toy, capsys, monkeypatch, zipped):
+    made, mark_up = Grading(tmp_path, toy.path.parents[1], capsys, zipped), grading_module.mark_up
+
+    def counted(*arguments):
+        made.graded += 1
+        return mark_up(*arguments)
+
+    launch.shared()
+    monkeypatch.delenv("PSRGRADE_SEED", raising=False)
+    monkeypatch.setattr(grading_module, "mark_up", counted)
+    monkeypatch.setattr(launch, "unconfined", Borrowed)
+    return made

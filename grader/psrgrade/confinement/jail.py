@@ -48,7 +48,7 @@ class _Cell(Enclosure):
 
 
 class Jail(Confined):
-    description = "as separate users, since namespaces are not available"
+    description = "confined as separate users, since namespaces are not available"
 
     def __init__(self, assignment: Assignment, private: Sequence[Path] = ()) -> None:
         self._assignment = assignment

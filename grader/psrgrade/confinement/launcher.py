@@ -15,8 +15,6 @@ from psrgrade.process.launch import FEW_THREADS, Enclosure, Forker
 class Confined(Forker):
     """While `trusted` is set, what a process compiles is kept in `cache` for the later ones."""
 
-    description: str
-
     def __init__(self, wrapper: Sequence[str], cache: str, home: str = kernel.HOME) -> None:
         self._environment = {
             **FEW_THREADS,

@@ -10,8 +10,8 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from psrgrade.confinement import kernel, view

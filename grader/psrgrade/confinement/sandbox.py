@@ -19,7 +19,7 @@ _SLOW_TO_INDEX = Path("/usr/share/fonts")  # by matplotlib, which brings its own
 
 
 class Sandbox(Confined):
-    description = "in namespaces"
+    description = "confined in namespaces"
 
     def __init__(self, assignment: Assignment, private: Sequence[Path] = ()) -> None:
         command = [shutil.which("bwrap") or "bwrap", *_OPTIONS, "--die-with-parent"]

@@ -1,29 +1,29 @@
-"""The folder that `psrgrade grade` writes: an nbgrader course, and two things of our own.
+"""The folder that `psrgrade grade` writes: an nbgrader course, and these things of our own.
 
-    psrgrade.json               {"format": 1, "seed": text, "limits": {NAME: {option: number}}}
-    records/NAME/STUDENT.json   a `Record`
+    psrgrade.json                 {"format": 2, "seed": text, "limits": {NAME: {option: number}},
+                                   "assignments": [NAME, in the order first graded]}
+    handed-in/NAME/ledger.json    a `Ledger`, with the files of each version in a folder beside it
+    records/NAME/STUDENT.json     a `Record`
+    source/.copies.json           where each assignment in source/ was copied from
 
 Later releases must open these. The rest is nbgrader's (gradebook.db and autograded/), or is
-written afresh from them (grades.csv, feedback/ and reports/).
+written afresh from them.
 """
 
-import hashlib
 import json
-import os
-import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-from psrgrade.catalog import packaged_folder
-from psrgrade.errors import GraderError, Status
+from psrgrade.course.storage import remove_if_empty, safe_name, write, write_json
+from psrgrade.errors import GraderError
 
-FORMAT = 1
-GRADED, PENDING = Status.GRADED, Status.PENDING
-_CONFIGURATION = """\
+FORMAT = 2
+_OUR_FOLDERS = ("autograded", "feedback", "handed-in", "records", "reports", "tasks", "upload")
+_HARMLESS = ("source", ".lock", ".lock-journal", ".DS_Store")
+CONFIGURATION = """\
 from psrgrade.course import configuration_file
 
 c = get_config()
@@ -31,35 +31,12 @@ load_subconfig(configuration_file())
 """
 
 
-@dataclass(frozen=True)
-class Record:
-    """How a student's grading ended, and digests of the `work` and the `tests` that went in."""
-
-    student: str
-    status: str
-    note: str = ""
-    late: bool = False
-    work: str = ""
-    tests: str = ""
-
-
-def student_id(student: str) -> str:
-    """A name that is safe for a folder, and in Formgrader's pages, which do not escape it."""
-    safe = (
-        re.sub(r"[^\w .,'=+@()-]|^[. ]|[. ]$", "_", student).encode()[:100].decode(errors="ignore")
-    )
-    return safe if safe == student else f"{safe}-{hashlib.sha256(student.encode()).hexdigest()[:8]}"
-
-
-def write(path: Path, text: str) -> None:
-    """Write all of the text or, if interrupted, none."""
-    data = text.encode(errors="replace")
-    if path.is_file() and path.read_bytes() == data:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.part")
-    partial.write_bytes(data)
-    os.replace(partial, path)
+@dataclass
+class Settings:
+    format: int = FORMAT
+    seed: str = ""
+    limits: dict[str, dict[str, float]] = field(default_factory=dict)
+    assignments: list[str] = field(default_factory=list)
 
 
 class Course:
@@ -67,84 +44,92 @@ class Course:
         self.root = root.resolve()
         self.gradebook = self.root / "gradebook.db"
         self.grades = self.root / "grades.csv"
+        self.overview = self.root / "course.csv"
+        self.configuration = self.root / "nbgrader_config.py"
         self._settings = self.root / "psrgrade.json"
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other runs out. SQLite's lock works on every system, and ends with the process."""
+    def locked(self, given: Collection[Path] = ()) -> Iterator[None]:
+        """Keep other runs out. SQLite's lock works on every system, and ends with the process.
+
+        A folder that is not yet a course may hold the `given` files, other exports and source/.
+        """
+        is_new = not self.root.exists()
+        if not is_new and not self._settings.exists():
+            self._refuse_if_in_use({path.resolve() for path in given})
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.root / ".lock").touch()
-        with closing(sqlite3.connect(self.root / ".lock", timeout=0)) as lock:
+        (lock_file := self.root / ".lock").touch()
+        with closing(sqlite3.connect(lock_file, timeout=0)) as lock:
             try:
                 lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError:
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
                 raise GraderError(f"Another psrgrade is grading into {self.root}.") from None
-            yield
+            try:
+                yield
+            finally:
+                lock.close()
+                if not self._settings.exists():
+                    lock_file.unlink()
+                    remove_if_empty(*[self.root] * is_new)
 
-    def settings(self) -> dict[str, Any]:
-        if not self._settings.exists():
-            if self.grades.exists():
+    def _refuse_if_in_use(self, given: set[Path]) -> None:
+        for path in sorted(self.root.iterdir()):
+            is_export = path.suffix.lower() in (".zip", ".csv") and path.is_file()
+            holds_given = any(other.is_relative_to(path) for other in given)
+            is_ours = path in (self.grades, self.overview) or path.name in _OUR_FOLDERS
+            if is_ours or not (is_export or holds_given or path.name in _HARMLESS):
                 raise GraderError(
-                    f"{self.grades} was not written by psrgrade, and would be replaced. "
-                    "Move it, or give another folder."
+                    f"{path} was not written by psrgrade, which needs a private folder of its own. "
+                    "Nothing was changed. Give --out a new or empty folder."
                 )
-            return {"format": FORMAT, "seed": "", "limits": {}}
+
+    def settings(self) -> Settings:
+        if not self._settings.exists():
+            return Settings()
         try:
-            match settings := json.loads(self._settings.read_bytes()):
+            match stored := json.loads(self._settings.read_bytes()):
                 case {"format": int(version)} if version > FORMAT:
                     raise GraderError(f"{self.root} was written by a later psrgrade. Upgrade.")
-                case {"format": int(), "seed": str(), "limits": dict()}:
-                    return settings
+                case {"format": int(version), "seed": str(seed), "limits": dict(limits)}:
+                    return Settings(version, seed, limits, list(stored.get("assignments", ())))
             raise ValueError("it needs a format, a seed and limits")
         except ValueError as error:
             raise GraderError(f"{self._settings} is damaged: {error}.") from None
 
-    def set_up(self, settings: dict[str, Any], source: Path) -> None:
-        write(self._settings, json.dumps(settings, indent=2) + "\n")
+    def save(self, settings: Settings) -> None:
+        """Also make the folder private. Its owner may open it to a group of markers later."""
+        allowed = 0o7770 if self._settings.exists() else 0o700
+        if (mode := self.root.stat().st_mode & 0o7777) & ~allowed:
+            self.root.chmod(mode & allowed)
+        write_json(self._settings, asdict(settings))
         self._settings.chmod(0o600)
-        if not (configuration := self.root / "nbgrader_config.py").exists():
-            own = f"c.CourseDirectory.source_directory = {str(source)!r}\n"
-            write(configuration, _CONFIGURATION + ("" if source == packaged_folder() else own))
+        if not self.configuration.exists():
+            write(self.configuration, CONFIGURATION)
 
-    def assignments(self) -> list[str]:
-        return sorted(path.name for path in self.root.glob("records/*") if path.is_dir())
+    def handed_in(self, assignment: str) -> Path:
+        return self.root / "handed-in" / assignment
 
-    def records(self, assignment: str) -> dict[str, Record]:
-        """By student id."""
-        paths = sorted((self.root / "records" / assignment).glob("*.json"))
-        found, entered = {}, self._entered(assignment) if paths else set()
-        for path in paths:
-            try:
-                record = Record(**json.loads(path.read_bytes()))
-            except (ValueError, TypeError):  # as after a power cut
-                record = Record(path.stem, PENDING)
-            key = student_id(record.student)
-            if record.status == GRADED and not (
-                key in entered and self.notebook(assignment, key).exists()
-            ):
-                note = "The marks have been removed from this folder."
-                record = replace(record, status=PENDING, note=note)
-            found[key] = record
-        return found
-
-    def _entered(self, assignment: str) -> set[str]:
-        """Who has a submission in the gradebook, from which nbgrader's tools can remove it."""
-        if not self.gradebook.exists():
-            return set()
-        query = """SELECT student_id FROM submitted_assignment
-            JOIN assignment ON assignment.id = assignment_id WHERE name = ?"""
-        with closing(sqlite3.connect(self.gradebook)) as db:
-            return {student for (student,) in db.execute(query, [assignment])}
-
-    def save(self, assignment: str, record: Record) -> None:
-        path = self.root / "records" / assignment / f"{student_id(record.student)}.json"
-        write(path, json.dumps(asdict(record)) + "\n")
+    def records(self, assignment: str) -> Path:
+        return self.root / "records" / assignment
 
     def notebook(self, assignment: str, student: str) -> Path:
-        return self.root / "autograded" / student / assignment / f"{assignment}.ipynb"
+        return self.root / "autograded" / safe_name(student) / assignment / f"{assignment}.ipynb"
 
     def feedback(self, assignment: str, student: str) -> Path:
-        return self.root / "feedback" / student / assignment / f"{assignment}.html"
+        return self.root / "feedback" / safe_name(student) / assignment / f"{assignment}.html"
 
     def report(self, assignment: str) -> Path:
         return self.root / "reports" / f"{assignment}.txt"
+
+    def tasks(self, assignment: str) -> Path:
+        return self.root / "tasks" / f"{assignment}.csv"
+
+    def upload(self, assignment: str) -> tuple[Path, Path]:
+        """The marks and the feedback, as the course site takes them."""
+        folder = self.root / "upload"
+        return folder / f"{assignment}.csv", folder / f"{assignment}-feedback.zip"
+
+    def holds_as_output(self, path: Path) -> bool:
+        return any(path.is_relative_to(self.root / folder) for folder in _OUR_FOLDERS)

@@ -2,11 +2,12 @@
 
 import re
 import stat
+import time
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -15,16 +16,21 @@ from psrgrade.errors import GraderError, Status
 from psrgrade.notebook.cells import MAX_MEGABYTES
 
 MAX_ENTRIES = 200_000
-_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "site-packages"}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A file, or a folder if `opener` is None. `refusal` says why a file will not be read."""
+    """A file, or a folder if `opener` is None. `refusal` says why a file will not be read.
+
+    `saved` is when it was last changed, in seconds, or 0 if that is not known.
+    """
 
     parts: tuple[str, ...]
     opener: Callable[[], IO[bytes]] | None = None
     refusal: str = ""
+    size: int = 0
+    saved: float = 0
 
     @property
     def name(self) -> str:
@@ -33,8 +39,11 @@ class Entry:
     def ends_with(self, suffix: str) -> bool:
         return self.opener is not None and self.parts[-1].lower().endswith(suffix)
 
-    def without_top(self) -> "Entry":
-        return replace(self, parts=self.parts[1:])
+    @property
+    def is_work(self) -> bool:
+        """Whether it is, or may hold, a notebook."""
+        shut_folder = self.opener is None and bool(self.refusal)
+        return self.ends_with(".ipynb") or self.ends_with(".zip") or shut_folder
 
     def read(self) -> bytes:
         if self.refusal or self.opener is None:
@@ -76,7 +85,8 @@ def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
             refusal = "is compressed by an unusual method"  # which Python expands without limit
         if parts and not any(map(_is_clutter, parts)):
             opener = None if name.endswith("/") else partial(archive.open, info)
-            yield Entry(parts, opener, refusal)
+            saved = time.mktime((*info.date_time, 0, 0, -1)) if info.date_time[0] > 1980 else 0
+            yield Entry(parts, opener, refusal, info.file_size, saved)
 
 
 def folder_entries(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Entry]:
@@ -97,7 +107,8 @@ def folder_entries(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Entry]
         else:
             # A link could lead to the solutions, or to another student's work.
             refusal = _refusal(about.st_size, not stat.S_ISREG(about.st_mode))
-            yield Entry(parts, None if path.is_dir() else partial(_open, path), refusal)
+            opener = None if path.is_dir() else partial(_open, path)
+            yield Entry(parts, opener, refusal, about.st_size, about.st_mtime)
 
 
 def _open(path: Path) -> IO[bytes]:

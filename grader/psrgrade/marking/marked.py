@@ -1,135 +1,167 @@
-"""The notebook that a marker reads in Formgrader.
+"""The notebook that a marker reads in Formgrader, and from which feedback is made.
 
-It is the version that was handed out, so it holds no hidden test, with the student's cells in
-their places and each test's message as its output.
+It is the version that was handed out, so it holds no hidden test, model answer or rubric. The
+student's cells are in their places, as inert HTML, and each test's message is its output.
 """
 
-from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from psrgrade.marking import inert
+from psrgrade.marking import answers, markup, outputs
+from psrgrade.marking.absence import surely_absent
+from psrgrade.marking.pictures import Pictures
+from psrgrade.marking.placement import place
 from psrgrade.notebook.assignment import Assignment
 from psrgrade.notebook.cells import Cell
 from psrgrade.run.results import Mark, Result
 
 PROBLEMS_ID = "psrgrade-problems"
+OWN = "psrgrade"  # the key of our metadata: {"student": true} on what the student wrote
+_MAX_CELL, _MAX_TEXT = 100_000, 500_000  # characters shown of one cell, and typeset of them all
+
+Typeset = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True)
 class Marked:
     """`scores` has each test's points, and a 0 for each written answer that is surely absent.
 
-    `doubt` is a cause of lost points that the instructor may want to remove.
+    `answers` has a digest of the answer to each graded cell. `doubt` is a cause of lost points
+    that the instructor may want to remove.
     """
 
     notebook: dict[str, Any]
     scores: dict[str, float]
+    answers: dict[str, str]
     doubt: str
 
 
-def mark_up(assignment: Assignment, submitted: list[Cell], result: Result) -> Marked:
-    copies, own = _place(assignment, submitted)
+def mark_up(
+    assignment: Assignment,
+    submitted: list[Cell],
+    result: Result,
+    other_files: Mapping[str, Path] | None = None,
+    typeset: Typeset = markup.typeset,
+) -> Marked:
+    """`other_files` came with the notebook, and any of them may hold the written answers."""
+    placement = place(assignment, submitted)
     marks = {mark.task: mark for mark in result.marks}
     scores = {task: mark.score for task, mark in marks.items()}
-    # An answer may have been typed anywhere. While there is stray text, a person must look.
-    stray = any(
-        cell.cell_type != "code" and not _is_written(assignment.cells[index])
-        for index, placed in own.items()
-        for cell in placed
-    )
-    cells = []
+    if not other_files:
+        scores |= dict.fromkeys(surely_absent(assignment, placement), 0.0)
+
+    page = _Page(assignment, Pictures(other_files))
     for index, original in enumerate(assignment.student_cells):
-        placed = own[index]
+        own = placement.own.get(index, [])
         if original.grade_id in marks:
             cell = _cell("code", original.source, [_verdict(marks[original.grade_id])])
-        elif original.nbgrader.get("solution"):
-            if original.grade_id in result.marked_by_hand and not placed and not stray:
-                scores[original.grade_id] = 0.0
-            cell, placed = _answer(original, placed)
+        elif original.nbgrader.get("solution") and own:
+            inside = [c for c in own if c.is_code or not original.is_code]
+            cell = page.code(inside or [original]) if original.is_code else page.prose(inside)
+            own = [c for c in own if not c.is_code] if original.is_code else []
         else:
-            shown = inert.outputs(copies[index]) if index in copies else []
-            cell = _cell(original.cell_type, original.source, shown)
+            copy = placement.copies.get(index)
+            cell = _cell(original.cell_type, original.source, page.outputs(copy) if copy else [])
+            if "attachments" in original.saved:
+                cell["attachments"] = original.saved["attachments"]
         if original.nbgrader:
             cell["metadata"]["nbgrader"] = original.nbgrader
-        cells += [cell, *map(_copy, placed)]
+        if original.tags:
+            cell["metadata"]["tags"] = original.tags
+        if label := assignment.labels.get(original.grade_id):
+            cell["metadata"].setdefault(OWN, {})["label"] = label
+        page.cells += [cell, *(page.code([c]) if c.is_code else page.prose([c]) for c in own)]
     if result.problems:
-        report = [inert.printed(f"{problem}\n") for problem in result.problems[:20]]
-        cells.append({**_cell("code", "# Errors outside the tests", report), "id": PROBLEMS_ID})
+        report = [outputs.printed(f"{problem}\n") for problem in result.problems[:20]]
+        page.cells.append(
+            {**_cell("code", "# Errors outside the tests", report), "id": PROBLEMS_ID}
+        )
+
     notebook = {
         "nbformat": 4,
         "nbformat_minor": 5,
         "metadata": {"language_info": {"name": "python", "pygments_lexer": "ipython3"}},
-        "cells": [{"id": f"cell-{number}", **cell} for number, cell in enumerate(cells)],
+        "cells": [{"id": f"cell-{n}", **cell} for n, cell in enumerate(page.finish(typeset))],
     }
-    return Marked(notebook, scores, result.doubt)
+    written = [
+        (cell, answers.as_written(placement.own.get(index, [])))
+        for index, cell in enumerate(assignment.student_cells)
+    ]
+    return Marked(notebook, scores, answers.digests(written), result.doubt)
 
 
-def _is_written(cell: Cell) -> bool:
-    return cell.cell_type != "code" and bool(cell.nbgrader.get("solution"))
+class _Page:
+    """Builds cells. Their text is typeset at the end, all together, since macros carry over."""
+
+    def __init__(self, assignment: Assignment, pictures: Pictures) -> None:
+        self.cells: list[dict[str, Any]] = []
+        self._pictures = pictures
+        self._room = _MAX_TEXT
+        prose = (cell.source for cell in assignment.student_cells if not cell.is_code)
+        self._texts = [text for text in prose if "newcommand" in text or "\\def" in text]
+        self._holes: list[tuple[dict[str, Any], str, list[int | str]]] = []
+
+    def code(self, cells: list[Cell]) -> dict[str, Any]:
+        source = "\n\n".join(outputs.clipped(cell.source, _MAX_CELL) for cell in cells)
+        made = _cell("code", source, [output for cell in cells for output in self.outputs(cell)])
+        made["metadata"][OWN] = {"student": True}
+        return made
+
+    def prose(self, cells: list[Cell]) -> dict[str, Any]:
+        parts: list[int | str] = []
+        for cell in cells:
+            if not cell.is_code:
+                parts.append(self._text(cell))
+                continue
+            parts.append(markup.verbatim(outputs.clipped(cell.source, _MAX_CELL)))
+            for saved in outputs.saved_outputs(cell, self._pictures):
+                parts.append(
+                    self._text(saved) if isinstance(saved, Cell) else outputs.as_html(saved)
+                )
+        made = _cell("markdown", "", [])
+        made["metadata"][OWN] = {"student": True}
+        self._holes.append((made, "source", parts))
+        return made
+
+    def outputs(self, cell: Cell) -> list[dict[str, Any]]:
+        kept = []
+        for saved in outputs.saved_outputs(cell, self._pictures):
+            kept.append(outputs.shown({}) if isinstance(saved, Cell) else saved)
+            if isinstance(saved, Cell):
+                self._holes.append((kept[-1]["data"], "text/html", [self._text(saved)]))
+        return kept
+
+    def _text(self, cell: Cell) -> int | str:
+        """The number of a text that will be typeset or, if there is no more room, its HTML."""
+        text = outputs.clipped(self._pictures.set_aside(cell), _MAX_CELL)
+        if len(text) > self._room:
+            return markup.verbatim(text)
+        self._room -= len(text)
+        self._texts.append(text)
+        return len(self._texts) - 1
+
+    def finish(self, typeset: Typeset) -> list[dict[str, Any]]:
+        done = typeset(self._texts) if self._holes else []
+        for holder, key, parts in self._holes:
+            whole = "".join(
+                self._pictures.put_back(done[part]) if isinstance(part, int) else part
+                for part in parts
+            )
+            # On one line, so that no later reader of Markdown finds anything more in it.
+            one_line = whole.replace("\r", "").replace("\n", "&#10;")
+            holder[key] = f'<div class="typeset tex2jax_ignore mathjax_ignore">{one_line}</div>'
+        return self.cells
 
 
-def _place(
-    assignment: Assignment, submitted: list[Cell]
-) -> tuple[dict[int, Cell], dict[int, list[Cell]]]:
-    """By the index of the instructor's cell: its unchanged copy, and the student's own cells."""
-    originals = list(enumerate(assignment.student_cells))
-    answers = [index for index, cell in originals if cell.nbgrader.get("solution")]
-    by_text = defaultdict(list)
-    for index, cell in originals:
-        by_text[cell.fingerprint].append(index)
-    by_id = {cell.grade_id: index for index, cell in originals if cell.grade_id}
-
-    copies: dict[int, Cell] = {}
-    own: dict[int, list[Cell]] = defaultdict(list)
-    at = 0
-    for cell in submitted:
-        if not cell.source.strip():
-            continue
-        same, named = by_text.get(cell.fingerprint, []), by_id.get(cell.grade_id)
-        # Comments are not in a fingerprint, and may be the whole of an answer.
-        same = [
-            i for i in same if i not in answers or originals[i][1].source == cell.source.strip()
-        ]
-        if same:
-            at = named if named in same else next((i for i in same if i > at), same[0])
-            copies[at] = cell
-            continue
-        names = cell.binds & set(assignment.answers) if cell.cell_type == "code" else set()
-        defining = [index for index in answers if assignment.cells[index].binds & names]
-        if named is not None and (named in defining or not defining):
-            at = named
-        elif defining:
-            at = defining[0]
-        elif at + 1 in answers and not (at in answers and cell.cell_type == "code"):
-            at += 1
-        own[at].append(cell)
-    return copies, own
-
-
-def _answer(stub: Cell, placed: list[Cell]) -> tuple[dict[str, Any], list[Cell]]:
-    """One cell for the answer's box, and the student's cells that cannot go into it."""
-    is_code = stub.cell_type == "code"
-    inside = [cell for cell in placed if (cell.cell_type == "code") == is_code]
-    parts = [inert.text(cell.source) if is_code else inert.markdown(cell) for cell in inside]
-    shown = [output for cell in inside for output in inert.outputs(cell)]
-    box = _cell(stub.cell_type, "\n\n".join(parts) or stub.source, shown)
-    return box, [cell for cell in placed if (cell.cell_type == "code") != is_code]
-
-
-def _copy(cell: Cell) -> dict[str, Any]:
-    if cell.cell_type == "code":
-        return _cell("code", inert.text(cell.source), inert.outputs(cell))
-    return _cell("markdown", inert.markdown(cell), [])
-
-
-def _cell(cell_type: str, source: str, outputs: list[dict[str, Any]]) -> dict[str, Any]:
+def _cell(cell_type: str, source: str, shown: list[dict[str, Any]]) -> dict[str, Any]:
     cell: dict[str, Any] = {"cell_type": cell_type, "source": source, "metadata": {}}
-    return {**cell, "outputs": outputs, "execution_count": None} if cell_type == "code" else cell
+    return {**cell, "outputs": shown, "execution_count": None} if cell_type == "code" else cell
 
 
 def _verdict(mark: Mark) -> dict[str, Any]:
     if mark.score == mark.max_score:
-        return inert.printed(mark.message)
+        return outputs.printed(mark.message)
     failure = {"ename": "Failed", "evalue": mark.message, "traceback": [mark.message]}
     return {"output_type": "error", **failure}

@@ -43,6 +43,11 @@ def points(cell: Cell) -> float:
     return float(cell.nbgrader.get("points", 0)) if graded else 0.0
 
 
+def title_of(cells: list[Cell]) -> str:
+    prose = (line for cell in cells if not cell.is_code for line in cell.source.splitlines())
+    return next((line[2:] for line in prose if line.startswith("# ")), "")
+
+
 def _bound_in_time(statement: Statement, cell: Cell) -> set[str]:
     if statement.defines_function:
         return cell.binds
@@ -79,8 +84,7 @@ class Assignment:
 
     @property
     def title(self) -> str:
-        prose = (line for cell in self.with_role(Role.PROSE) for line in cell.source.splitlines())
-        return next((line[2:] for line in prose if line.startswith("# ")), self.name)
+        return title_of(self.with_role(Role.PROSE)) or self.name
 
     @cached_property
     def labels(self) -> dict[str, str]:

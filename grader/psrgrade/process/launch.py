@@ -51,6 +51,7 @@ class Launcher(ABC):
     """A source of processes. Set `trusted` only while they run the instructor's own answers."""
 
     trusted = False
+    description = "unconfined"
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

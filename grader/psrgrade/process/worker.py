@@ -27,6 +27,10 @@ class StoppedError(Exception):
     """The process has ended. The message completes the sentence "The code ..."."""
 
 
+class TooSlowError(StoppedError):
+    """The process used up its time."""
+
+
 class CrashError(StoppedError):
     """The process ended within its limits, so the cause may lie outside it."""
 
@@ -90,7 +94,7 @@ class Worker:
 
     def _too_slow(self) -> StoppedError:
         seconds = self._limits.seconds
-        return StoppedError(f"was stopped after {seconds:g} seconds. Is there an endless loop?")
+        return TooSlowError(f"was stopped after {seconds:g} seconds. Is there an endless loop?")
 
     def _watch(self) -> None:
         # Killing the process is what wakes a reader, even one in the middle of a message.

@@ -1,82 +1,52 @@
-"""What the instructor reads: grades.csv, and a summary of the class."""
+"""The summary of an assignment that the instructor reads."""
 
-import csv
-import io
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Mapping
 
-from psrgrade.course.folder import GRADED, Record
-from psrgrade.course.gradebook import Points
-from psrgrade.notebook.assignment import Assignment, Role, points
+from psrgrade.course.standing import Class, Standing
+from psrgrade.errors import Status
 from psrgrade.run.results import wrap
 
-COLUMNS = ["student", "assignment", "score", "max_score", "status"]
-COLUMNS += ["autograded", "to_mark", "late", "note"]
 _BANDS, _BAR = 10, 40
 
-Row = dict[str, str]
 
-
-def row(
-    assignment: str, most: Mapping[str, float], record: Record, earned: Mapping[str, Points]
-) -> Row:
-    """A line of grades.csv. `most` holds each graded cell's points."""
-    numbers = {"max_score": sum(most.values())}
-    if record.status == GRADED:
-        numbers["score"] = sum(cell.score for cell in earned.values())
-        numbers["autograded"] = sum(cell.automatic or 0 for cell in earned.values())
-        numbers["to_mark"] = sum(most[name] for name, cell in earned.items() if cell.to_mark)
-    texts = {"student": record.student, "assignment": assignment, "status": record.status}
-    texts |= {"late": "late" if record.late else "", "note": record.note}
-    return {
-        **{column: f"{round(number, 6):.12g}" for column, number in numbers.items()},
-        **{column: _as_text(text) for column, text in texts.items()},
-    }
-
-
-def _as_text(text: str) -> str:
-    """A spreadsheet takes a field for a formula by its first character."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def table(rows: Iterable[Row]) -> str:
-    text = io.StringIO()
-    # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name.
-    writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_ALL)
-    text.write(",".join(COLUMNS) + "\r\n")
-    writer.writerows(rows)
-    return text.getvalue()
-
-
-def summary(
-    assignment: Assignment,
-    records: Mapping[str, Record],
-    earned: Mapping[str, Mapping[str, Points]],
-    ignored: list[str],
-) -> str:
-    """The distribution of the tests' scores, each task's pass rate, and who has no score."""
-    graded = [earned[student] for student, record in records.items() if record.status == GRADED]
-    tests = {cell.grade_id: points(cell) for cell in assignment.with_role(Role.TEST)}
-    lines = [f"{assignment.name}: {len(graded)} of {len(records)} students graded"]
+def summary(group: Class, standings: list[Standing], about_upload: list[str]) -> str:
+    """The distribution of the tests' scores, each task's pass rate, and what needs attention."""
+    everyone = [(person.label, s) for s in standings for person in s.entry.people]
+    graded = [s.earned for _, s in everyone if s.score is not None]
+    tests = {cell: group.most[cell] for cell in group.ledger.tested if cell in group.most}
+    lines = [f"{group.name}: {len(graded)} of {len(everyone)} students graded"]
     if graded and sum(tests.values()):
         scores = [sum(cells[test].automatic or 0 for test in tests) for cells in graded]
         lines += ["", *_distribution(scores, sum(tests.values())), "", "Passed each task"]
+        labels = {test: group.ledger.labels.get(test, test) for test in tests}
+        width = max(map(len, labels.values()))
         for test, most in tests.items():
             passed = sum(cells[test].automatic == most for cells in graded)
-            share = passed / len(graded)
-            lines.append(f"  {test:<{max(map(len, tests))}}  {passed:>4}  {share:>4.0%}")
-    if failed := [record for record in records.values() if record.status != GRADED]:
-        lines += ["", "No score"]
-        lines += [wrap("  - ", f"{r.student}: {r.status}. {r.note}") for r in failed]
-    if doubtful := [r for r in records.values() if r.status == GRADED and r.note]:
-        lines += ["", "Lost points, and met a limit or a missing package"]
-        lines += [wrap("  - ", f"{r.student}: {r.note}") for r in doubtful]
-    if ignored:
-        lines += ["", "Left unread", *(wrap("  - ", line) for line in ignored)]
-    if waiting := sum(cell.to_mark for cells in graded for cell in cells.values()):
+            lines.append(f"  {labels[test]:<{width}}  {passed:>4}  {passed / len(graded):>4.0%}")
+
+    absent = [student for student, s in everyone if s.status == Status.NOT_HANDED_IN]
+    handed_in = [s for s in standings if s.entry.versions]
+    strangers = [p.label for s in handed_in for p in s.entry.people if group.name not in p.members]
+    sections = {
+        "No score": [
+            f"{s.entry.student}: {s.status}. {s.cause}" for s in handed_in if s.score is None
+        ],
+        "On the roster, and handed in nothing": absent,
+        "Handed in, and not found on the roster": strangers if group.roster else [],
+        "Lost points, and met a limit or a missing package": [
+            f"{s.entry.student}: {s.cause}" for s in handed_in if s.score is not None and s.cause
+        ],
+        "Notes": [f"{s.entry.student}: {note}" for s in handed_in for note in s.notes],
+        "Left unread or passed over in the latest download": group.ledger.remarks,
+        "For the course site": about_upload,
+    }
+    for heading, items in sections.items():
+        if items:
+            lines += ["", heading, *(wrap("  - ", item) for item in items)]
+    if waiting := sum(points.to_mark for s in standings for points in s.earned.values()):
         lines += ["", f"Answers to mark by hand: {waiting}"]
+        lines += ["Unmarked answers count as 0, so these scores are NOT FINAL. Do not upload yet."]
     return "\n".join(lines)
 
 

@@ -85,6 +85,7 @@ def grade(
             doubt,
             assignment.labels,
             student.longest,
+            student.timeouts,
         )
 
 

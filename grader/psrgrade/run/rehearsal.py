@@ -3,11 +3,16 @@
 from psrgrade.errors import GraderError, Status
 from psrgrade.notebook.assignment import Assignment
 from psrgrade.notebook.release import fault
-from psrgrade.process.launch import Launcher
+from psrgrade.process.launch import Launcher, shared
 from psrgrade.run.engine import grade
 from psrgrade.settings import Limits
 
-_HEADROOM = 4  # an answer may be this many times slower than the instructor's, on any machine
+HEADROOM = 4  # an answer may be this many times slower than the instructor's, on any machine
+
+
+def rehearse(assignment: Assignment, limits: Limits) -> None:
+    """Both trials, unconfined: they run only the instructor's own code."""
+    try_handout(assignment, shared(), try_solution(assignment, shared(), limits))
 
 
 def try_solution(
@@ -23,7 +28,7 @@ def try_solution(
     """
     launcher.trusted = True
     # The first run also compiles the libraries' code, which no student will have to do.
-    roomy = limits.changed(timeout=_HEADROOM * max(limits.seconds, assignment.limits.seconds))
+    roomy = limits.changed(timeout=HEADROOM * max(limits.seconds, assignment.limits.seconds))
     result = grade(assignment, assignment.cells, roomy, launcher=launcher, seed=seed)
     launcher.trusted = False
     if timeout_chosen and result.longest > limits.seconds:
@@ -35,7 +40,7 @@ def try_solution(
         )
     if timeout_chosen:
         return limits
-    return limits.changed(timeout=max(limits.seconds, round(_HEADROOM * result.longest)))
+    return limits.changed(timeout=max(limits.seconds, round(HEADROOM * result.longest)))
 
 
 def try_handout(

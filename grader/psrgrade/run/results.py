@@ -35,6 +35,7 @@ class Result:
     doubt: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     longest: float = field(default=0, compare=False)  # seconds of the slowest statement or call
+    timeouts: int = field(default=0, compare=False)  # how many of those met the time limit
 
     @property
     def score(self) -> float:

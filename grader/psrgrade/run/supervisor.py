@@ -20,7 +20,7 @@ from psrgrade.process.protocol import (
     Value,
 )
 from psrgrade.process.shortage import Shortage
-from psrgrade.process.worker import CrashError, StoppedError, Worker
+from psrgrade.process.worker import CrashError, StoppedError, TooSlowError, Worker
 from psrgrade.run.results import shortened
 from psrgrade.settings import Limits
 
@@ -42,6 +42,7 @@ class Supervisor:
     def __init__(self, launcher: Launcher, folder: Path, limits: Limits) -> None:
         self.problems: dict[Statement, str] = {}
         self.doubts: list[str] = []
+        self.timeouts = 0
         self.longest = 0.0  # the seconds of the slowest statement or call
         self._launcher = launcher
         self._folder = folder
@@ -76,6 +77,7 @@ class Supervisor:
         return reply
 
     def _stopped(self, what: str, cause: StoppedError) -> str:
+        self.timeouts += isinstance(cause, TooSlowError)
         if not isinstance(cause, CrashError):
             self.doubts.append(shortened(f"{what} {cause}"))
         return shortened(f"{what} {cause}")

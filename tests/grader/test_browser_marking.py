@@ -124,10 +124,11 @@ def check_what_ana_wrote(page):
 
 
 def test_formgrader_lists_every_assignment_and_adds_to_the_course(page, jupyter, course):
-    page.goto(f"{jupyter}/formgrader/manage_assignments?token=t")
+    page.request.get(f"{jupyter}/lab?token=t")
+    page.goto(f"{jupyter}/formgrader/manage_assignments")
     for name in ("td-sr", "causal-states", "toy"):
         expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
-    page.get_by_text("Add new assignment").click()
+    page.get_by_role("link", name="Add new assignment").click()
     page.locator("input.name").fill("mine")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("link", name="mine", exact=True)).to_be_visible()
@@ -136,10 +137,12 @@ def test_formgrader_lists_every_assignment_and_adds_to_the_course(page, jupyter,
 
 
 def test_from_marking_to_feedback(page, jupyter, course, nbgrader):
-    page.goto(f"{jupyter}/formgrader/gradebook/td-sr/td-sr?token=t")
-    page.get_by_role("link", name="Submission #1").click()
+    page.request.get(f"{jupyter}/lab?token=t")
+    page.goto(f"{jupyter}/formgrader/gradebook/td-sr/td-sr")
+    page.get_by_text("Submission #1").click()
     expect(page.locator("details.rubric[open]", has_text=RUBRIC)).to_have_count(4)
     assert page.locator("details.rubric[open] math").count() > 10
+    page.screenshot(path="/tmp/fg.png", full_page=True)
     check_what_ana_wrote(page)
     original = page.get_by_role("link", name="my work.ipynb").get_attribute("href")
     stored = page.request.get(jupyter + original.replace("lab/tree", "files") + "?token=t")
@@ -162,6 +165,7 @@ def test_from_marking_to_feedback(page, jupyter, course, nbgrader):
         page.set_viewport_size({"width": width, "height": 900})
         page.goto(path.as_uri())
         check_what_ana_wrote(page)
+    page.screenshot(path="/tmp/fb390.png", full_page=True); page.set_viewport_size({"width": 1000, "height": 900}); page.screenshot(path="/tmp/fb.png", full_page=True)
     expect(page.locator(".total")).to_contain_text("79 / 100")
     expect(page.locator(".verdict", has_text="Why is it").locator("msqrt")).to_be_visible()
     expect(page.get_by_text("What does the SR cost")).to_be_visible()

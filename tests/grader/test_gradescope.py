@@ -1,4 +1,4 @@
-"""The autograder's zip, and the results that it writes. bootstrap_gradescope.py runs its scripts."""
+"""The autograder's zip, and its results. bootstrap_gradescope.py runs its scripts."""
 
 import json
 import shutil

@@ -17,7 +17,7 @@ _RESPELLINGS = [
     (r"\\(begin|end)\{split\}", r"\\\1{aligned}"),
     (r"\\(begin|end)\{eqnarray\*?\}", r"\\\1{align*}"),
     (r"\\(begin|end)\{(align|equation|gather|multline)\}", r"\\\1{\2*}"),  # Jupyter numbers none
-    (r"&\s*(=|<|>|\\[lg]eq?\b|\\approx)\s*&(?=(?s:.*?)\\end\{align\*)", r"&\1"),
+    (r"&\s*(=|<|>|\\[lg]eq?\b|\\approx)\s*&(?=(?s:.*?)\\end\{align\*)", r"&\1 "),
     (rf"\\tag\*?{_BRACED}", r"\\qquad\\text{(\1)}"),
     (rf"\\label{_BRACED}", ""),
     (rf"\\substack{_BRACED}", r"\\begin{subarray}{c}\1\\end{subarray}"),

@@ -36,6 +36,8 @@ parts:
       - file: book/assignments
       - file: book/reference/api
       - file: book/reference/instructors
+      - file: book/reference/grading
+      - file: book/reference/writing-assignments
       - file: book/reference/syllabus
       - file: book/reference/benchmarks
       - file: book/reference/contributing

@@ -58,6 +58,8 @@ class MarkersExporter(HTMLExporter):
     def __init__(self, **options: Any) -> None:
         head = _HEAD % "".join(path.read_text(encoding="utf-8") for path in _STYLES)
         super().__init__(extra_loaders=[DictLoader({"mathjax.html.j2": head})], **options)
+        # nbconvert's own would break the links to the originals.
+        self.filters = {"strip_files_prefix": lambda text: text}
 
     def markdown2html(self, source: str) -> str:
         return source  # each cell is HTML by then

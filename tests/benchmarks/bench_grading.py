@@ -72,7 +72,7 @@ def ours(course):
 
 
 def scores(path, student_column):
-    with path.open() as file:
+    with path.open(encoding="utf-8-sig") as file:
         return {row[student_column]: float(row["score"]) for row in csv.DictReader(file)}
 
 
@@ -83,14 +83,16 @@ def against_stock(course):
     their_time, _ = run(course, "nbgrader autograde td-sr")
     run(course, "nbgrader export")
     work = f"{STUDENTS} `td-sr` submissions, confined"
-    yield ratio_row(work, our_time, "`nbgrader autograde`", their_time, 4)
+    yield ratio_row(work, our_time, "`nbgrader autograde`", their_time, 20)
     mine, theirs = (
         scores(course / "out/grades.csv", "student"),
         scores(course / "grades.csv", "student_id"),
     )
     equal = sum(mine[student] == score for student, score in theirs.items())
     yield Row("Scores equal to nbgrader's", f"{equal} of {STUDENTS}", "all", equal == STUDENTS)
-    yield Row("A second run, with nothing changed", duration(ours(course)[0]))
+    again, _ = ours(course)
+    share = f"{duration(again)}, or {again / our_time:.0%} of the first"
+    yield Row("A second run, with nothing changed", share, "at most 10%", again <= our_time / 10)
 
 
 def growth(folder):

@@ -136,13 +136,12 @@ def test_formgrader_lists_every_assignment_and_adds_to_the_course(page, jupyter,
     assert not (packaged_folder() / "mine").exists()
 
 
-def test_from_marking_to_feedback(page, jupyter, course, nbgrader):
+def test_from_marking_to_feedback(page, jupyter, course, nbgrader, tmp_path):
     page.request.get(f"{jupyter}/lab?token=t")
     page.goto(f"{jupyter}/formgrader/gradebook/td-sr/td-sr")
     page.get_by_text("Submission #1").click()
     expect(page.locator("details.rubric[open]", has_text=RUBRIC)).to_have_count(4)
     assert page.locator("details.rubric[open] math").count() > 10
-    page.screenshot(path="/tmp/fg.png", full_page=True)
     check_what_ana_wrote(page)
     original = page.get_by_role("link", name="my work.ipynb").get_attribute("href")
     stored = page.request.get(jupyter + original.replace("lab/tree", "files") + "?token=t")
@@ -165,17 +164,20 @@ def test_from_marking_to_feedback(page, jupyter, course, nbgrader):
         page.set_viewport_size({"width": width, "height": 900})
         page.goto(path.as_uri())
         check_what_ana_wrote(page)
-    page.screenshot(path="/tmp/fb390.png", full_page=True); page.set_viewport_size({"width": 1000, "height": 900}); page.screenshot(path="/tmp/fb.png", full_page=True)
     expect(page.locator(".total")).to_contain_text("79 / 100")
     expect(page.locator(".verdict", has_text="Why is it").locator("msqrt")).to_be_visible()
     expect(page.get_by_text("What does the SR cost")).to_be_visible()
     assert page.locator("script").count() == 0
 
     ours = path.read_text(encoding="utf-8")
-    nbgrader(course.root, "generate_feedback td-sr --force")
+    # nbgrader's commands take a square bracket in the path for a pattern.
+    copy = shutil.copytree(course.root, tmp_path / "predictive-states (1)")
+    nbgrader(copy, "generate_feedback td-sr --force")
+    theirs = (copy / path.relative_to(course.root)).read_text(encoding="utf-8")
+    assert theirs != ours
     secrets = [private_text(cell) for cell in TD_SR.cells if cell.grade_id in TD_SR.marked_by_hand]
     assert all(RUBRIC in secret for secret in secrets)
-    for text in (ours, path.read_text(encoding="utf-8")):
+    for text in (ours, theirs):
         assert "constant" in text
         assert RUBRIC not in text
         assert "Model answer" not in text

@@ -34,7 +34,11 @@ def library(tmp_path_factory):
     for name in ("public.txt", "guarded.txt", "class.zip", "marks/gradebook.db"):
         (folder / name).write_text("text")
         (folder / name).chmod(0o600 if name == "guarded.txt" else 0o666)
-    return folder
+    with (folder / "large.bin").open("wb") as file:
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, int(1.2 * DISK_MEGABYTES * 10**6))
+    yield folder
+    (folder / "large.bin").unlink()
 
 
 @pytest.fixture(scope="module", params=[Sandbox, Jail])
@@ -159,6 +163,10 @@ def test_no_process_outlives_its_submission(outcome):
     pytest.fail("The process is still running.")
 
 
+def test_installed_files_do_not_count_as_written(outcome):
+    assert not outcome("time.sleep(1.5)")
+
+
 def test_the_disk_is_limited(outcome):
     reserve = "os.posix_fallocate(os.open('/tmp/{}', os.O_CREAT | 1), 0, {})".format
     (problem,) = outcome(reserve("big", 2 * DISK_MEGABYTES * 10**6))
@@ -176,7 +184,8 @@ def test_the_disk_is_limited(outcome):
     ],
 )
 def test_child_processes_count_towards_the_limits(outcome, body, limit, message):
-    (problem,) = outcome(f"if os.fork() and os.fork(): os.wait()\nelse:\n {body}", **limit)
+    family = f"if os.fork() and os.fork(): os.wait(), os.wait()\nelse:\n {body}"
+    (problem,) = outcome(family, **limit)
     assert message in problem
 
 
@@ -210,6 +219,11 @@ def test_processes_and_threads_are_a_hard_cap(outcome, launcher):
     ):
         (problem,) = outcome(many + start)
         assert f"over {MAX_PROCESSES} processes" in problem
+
+
+def test_namespaces_are_chosen_where_they_work(bubblewrap, toy):
+    with closing(confined(toy)) as chosen:
+        assert isinstance(chosen, Sandbox)
 
 
 def test_a_sandbox_that_cannot_start_gives_no_score(work, tmp_path, monkeypatch):

@@ -153,6 +153,7 @@ def test_so_does_one_that_may_be_in_another_file(report):
         "YOUR ANSWER HERE![photo](attachment:my%20photo.jpg)",
         "YOUR ANSWER HERE",
         '<img src="attachment:my photo.jpg" width="300">',
+        "<img src=attachment:my%20photo.jpg width=300>",
     ],
 )
 def test_a_pasted_photo(report, source):

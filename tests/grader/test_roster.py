@@ -38,6 +38,7 @@ SAVED = {
         [r for row in rows for r in (["", *row, ""], [""] * 9)]
     ),
     "spaces": lambda rows: text([[f" {cell}\u00a0" for cell in row] for row in rows]),
+    "an exponent": lambda rows: text(rows).replace("12.50", "1.25E+01"),
     "sorted": lambda rows: text([rows[0], *rows[:0:-1]]),
 }
 
@@ -102,6 +103,8 @@ def test_a_worksheet_in_another_language(read):
         ("", "no heading row"),
         (text(CANVAS[:2]), "no students"),
         (text(CANVAS).replace("102", "1.02E+02"), "line 4 has '1.02E\\+02'"),
+        (text(CANVAS).replace("12.50", "#REF!"), "line 2 has '#REF!' where the points"),
+        (text(MOODLE).replace("12.50", "n/a"), "line 2 has 'n/a' where the points"),
         (text(CANVAS).replace("102", "101"), "101 is on 2"),
         (text(CANVAS).replace('"', ""), "line 3"),
         (text([row[:-1] for row in MOODLE]), "Last modified"),

@@ -50,9 +50,7 @@ def enter(megabytes: float, share_cache: bool) -> None:
     linux.silence()  # anew, since the device was opened while it could be changed
     _give_up_rights(writable_proc, megabytes)
     os.close(writable_proc)
-    linux.call(
-        "prctl", linux.SET_DUMPABLE, 0, 0, 0, 0
-    )  # so that the worker cannot attach to this process
+    linux.call("prctl", linux.SET_DUMPABLE, 0, 0, 0, 0)  # so that the worker cannot attach to us
     _continue_in_child()  # a first process would ignore signals, and inherit every orphan
     linux.call("prctl", linux.SET_DUMPABLE, 1, 0, 0, 0)
 

@@ -40,9 +40,11 @@ class _Cell(Enclosure):
 
     def shortage(self) -> Shortage | None:
         if time.monotonic() > self._measured + 1:
-            sizes = _run("du", "-sck", *self.places).split()
+            # Python itself may be installed in /tmp, and is root's.
+            own = ("-mindepth", "1", "!", "-uid", str(self.user), "-prune", "-o", "-printf", "%k ")
+            kilobytes = sum(map(int, _run("find", *self.places, *own).split()))
             self._measured = time.monotonic()
-            if sizes and 1024 * int(sizes[-2]) > self.allowance:
+            if 1024 * kilobytes > self.allowance:
                 return Shortage.DISK
         return self._group.shortage()
 
@@ -100,7 +102,6 @@ class Jail(Confined):
             *own, temporary = cell.places
             if trusted:
                 shutil.copytree(own[-1], self._cache, dirs_exist_ok=True)
-            # Python itself may be installed in /tmp, and is root's.
             own += [path for path in temporary.iterdir() if path.lstat().st_uid == cell.user]
             discarded = Path(tempfile.mkdtemp(dir=self._base))
             for number, path in enumerate(own):

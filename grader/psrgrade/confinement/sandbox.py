@@ -35,10 +35,11 @@ def why_not_namespaces() -> str:
     """What stops a sandbox from being made here, or "" if nothing does."""
     if (program := shutil.which("bwrap")) is None:
         return "bubblewrap's `bwrap` was not found"
-    whole_machine = ["--ro-bind", "/", "/", "--proc", "/proc"]
+    whole_machine = ["--dev-bind", "/", "/"]
     # The outer one tries the server's namespaces, and the inner one a worker's inside them.
-    command = [program, *_OPTIONS, *whole_machine, program, "--unshare-all", *whole_machine]
-    done = subprocess.run([*command, program, "--version"], capture_output=True, text=True)
+    outer = [program, *_OPTIONS, *whole_machine, "--proc", "/proc"]
+    inner = [program, "--unshare-all", "--unshare-user", *whole_machine, program, "--version"]
+    done = subprocess.run([*outer, *inner], capture_output=True, text=True)
     return (done.stderr.strip() or "bubblewrap failed") if done.returncode else ""
 
 

@@ -147,7 +147,7 @@ def _canvas(table: _Table) -> Roster:
         name = table.cell(cells, "student", "name") or ", ".join(filter(None, parts))
         number = table.cell(cells, "canvas_user_id", "id")
         if "points possible" in name.casefold():
-            columns = {h: _number(cells[table.headings.index(h)]) for h in columns}
+            columns = {h: _maximum(cells[table.headings.index(h)], line) for h in columns}
         elif whole := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", number):
             section = table.cell(cells, "section", "sections")
             members.append(table.member(cells, whole[1], name, [section]))
@@ -166,7 +166,7 @@ def _moodle(table: _Table) -> Roster:
             raise ValueError(f"there is no column {absent[0]!r}, which Moodle needs")
         identifier, grade = headings.index("Identifier"), headings.index("Grade")
         names = [table.cell(cells, "full name") for _, cells in table.rows]
-        most = [_number(table.cell(cells, "maximum grade")) for _, cells in table.rows]
+        most = [_maximum(table.cell(cells, "maximum grade"), line) for line, cells in table.rows]
         kept = [i for i, h in enumerate(headings) if h and h.casefold() != "feedback comments"]
     else:
         # In another language the order tells: the maximum is the last column that is one number.
@@ -205,8 +205,17 @@ def _blackboard(table: _Table) -> Roster:
 
 def _number(text: str) -> float:
     """A maximum, written with a decimal point or comma; or 0 if the text is none."""
+    if re.fullmatch(r"(?i)\d(?:[.,]\d+)?e\+?\d\d?", text):  # from a spreadsheet's narrow column
+        return float(text.replace(",", "."))
     match = re.fullmatch(r"(\d+(?:[., ]\d{3})*?)(?:[.,](\d{1,2}|\d{4,}))?", text)
     return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else 0.0
+
+
+def _maximum(text: str, line: int) -> float:
+    """Scores are scaled to it, so one that cannot be read must not pass for a missing one."""
+    if not (most := _number(text)) and text.strip("0.,"):
+        raise ValueError(f"line {line} has {text!r} where the points possible should be")
+    return most
 
 
 def _checked(roster: Roster) -> Roster:

@@ -45,8 +45,8 @@ def test_other_objects_are_refused(value):
     "data",
     [
         pickle.dumps(1),
-        b'["array", "O", [1], "AAAAAAAAAAA="]',
-        b'["array", "<f8", [1000000000000], ""]',
+        b'["array", "O", [1], 8]\n' + bytes(8),
+        b'["array", "<f8", [1000000000000], 8000000000000]\n' + bytes(8),
         b'["dict", ["tuple", ["list"], 1]]',
         b"[" * 10**5,
     ],

@@ -105,7 +105,7 @@ class Assignment:
                 labels[cell.grade_id] = made if automatic else cell.grade_id
         return labels
 
-    @property
+    @cached_property
     def marked_by_hand(self) -> dict[str, float]:
         return {c.grade_id: points(c) for c in self.cells if points(c) and role(c) is not Role.TEST}
 

@@ -116,6 +116,11 @@ def _excess(cells: list[Cell]) -> str:
         return f"{_MAX_CELLS:,} cells"
     if sum(len(cell.source) for cell in code) > _MAX_CODE_MEGABYTES * 10**6:
         return f"{_MAX_CODE_MEGABYTES} MB of code"
+    if (
+        sum(cell.source.count("\n") + cell.source.count(";") + 1 for cell in code)
+        <= _MAX_STATEMENTS
+    ):
+        return ""  # without parsing
     counts = accumulate(len(cell.statements) for cell in code)
     return f"{_MAX_STATEMENTS:,} statements" if any(n > _MAX_STATEMENTS for n in counts) else ""
 

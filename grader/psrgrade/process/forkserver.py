@@ -19,9 +19,10 @@ from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import Broken, Ready, Start
 from psrgrade.process.shell import make_shell
 
-# -P: nothing is imported from the current folder, where a student's files may lie.
-COMMAND = [sys.executable, "-P", "-m", "psrgrade.process.forkserver"]
 _ALWAYS_IMPORTED = ["psrgrade.run.examiner", "psrgrade.run.student", "psrgrade.testing"]
+# Each worker would otherwise import these for itself.
+_ALWAYS_IMPORTED += ["IPython.core.application", "IPython.core.magics", "IPython.core.oinspect"]
+_ALWAYS_IMPORTED += ["numpy.random", "psrgrade.confinement.isolation"]
 
 
 def work(channel: Channel) -> None:
@@ -45,8 +46,7 @@ def work(channel: Channel) -> None:
 
     os.environ.clear()
     os.environ.update(orders.environment, MPLBACKEND="agg")
-    if "matplotlib" in sys.modules:
-        sys.modules["matplotlib"].use("agg")
+    _draw_off_screen()
 
     sys.stdout, sys.stderr = (
         open(stream, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
@@ -56,6 +56,11 @@ def work(channel: Channel) -> None:
     shell = make_shell()
     channel.send(Ready())
     module.serve(channel, shell)
+
+
+def _draw_off_screen() -> None:
+    if "matplotlib" in sys.modules:
+        sys.modules["matplotlib"].use("agg")
 
 
 def _serve(imported: list[str]) -> None:
@@ -92,7 +97,9 @@ def _import(modules: list[str], everything: list[str]) -> None:
         # A fork copies one thread, and would wait for the others for ever. Start again, and
         # leave this module to each worker.
         if len(os.listdir("/proc/self/task")) > 1 and module in everything:
-            os.execv(sys.executable, [*COMMAND, *(m for m in everything if m != module)])
+            command = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
+            os.execv(sys.executable, [*command, *(m for m in everything if m != module)])
+    _draw_off_screen()
     gc.freeze()  # or each worker's collector would copy every page
 
 

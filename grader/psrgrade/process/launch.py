@@ -20,12 +20,13 @@ from typing import Any
 import psutil
 
 from psrgrade.errors import GraderError
-from psrgrade.process import forkserver
 from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import Broken, Start
 from psrgrade.process.shortage import Shortage, lacked
 from psrgrade.settings import SEED_VARIABLE
 
+# -P: nothing is imported from the current folder, where a student's files may lie.
+_SERVER = [sys.executable, "-P", "-m", "psrgrade.process.forkserver"]
 # Submissions run side by side, and a pool's threads burn processor time while they wait.
 FEW_THREADS = {
     "OMP_NUM_THREADS": "1",
@@ -123,6 +124,8 @@ class Spawner(Launcher):
 
 
 def _spawned(connection: Any) -> None:
+    from psrgrade.process import forkserver  # and so IPython, which the main process does without
+
     def end_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
@@ -148,7 +151,7 @@ class Forker(Launcher):
         self._imported: set[str] = set()
         with theirs:
             self._server = subprocess.Popen(
-                [*wrapper, *forkserver.COMMAND],
+                [*wrapper, *_SERVER],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,

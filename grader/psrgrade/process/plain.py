@@ -4,7 +4,7 @@ Decoding builds only None, numbers, strings, arrays, lists, tuples and dicts, so
 the sender's, and none of its methods, can reach the receiver.
 """
 
-import base64
+import io
 import json
 import numbers
 from typing import Any
@@ -19,24 +19,30 @@ class NotPlainError(TypeError):
 
 
 def encode(value: Any) -> bytes:
-    """Write `value` as bytes. A subclass of a plain type loses all but its data."""
+    """Write `value` as a line of JSON, and then the bytes of its arrays in order.
+
+    A subclass of a plain type loses all but its data.
+    """
+    contents: list[bytes] = []
     try:
-        return json.dumps(_flatten(value)).encode()
+        line = json.dumps(_flatten(contents, value)).encode()
     except RecursionError:
         raise NotPlainError("a container that holds itself") from None
+    return b"".join([line, b"\n", *contents])
 
 
 def decode(data: bytes) -> Any:
     """Read what `encode` wrote. The bytes need not be trusted."""
+    stream = io.BytesIO(data)
     try:
-        return _rebuild(json.loads(data))
+        return _rebuild(stream, json.loads(stream.readline()))
     except (ValueError, TypeError, OverflowError, RecursionError, SyntaxError) as error:
         raise NotPlainError(f"not an encoding of plain data: {error}") from None
 
 
-def _flatten(value: Any) -> Any:
+def _flatten(contents: list[bytes], value: Any) -> Any:
     if isinstance(value, np.generic):
-        return ["scalar", *_flatten_array(np.asarray(value))]
+        return ["scalar", *_flatten_array(contents, np.asarray(value))]
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, numbers.Real):
@@ -44,34 +50,36 @@ def _flatten(value: Any) -> Any:
     if isinstance(value, complex):
         return ["complex", value.real, value.imag]
     if isinstance(value, list | tuple):
-        return ["list" if isinstance(value, list) else "tuple", *map(_flatten, value)]
+        tag = "list" if isinstance(value, list) else "tuple"
+        return [tag, *(_flatten(contents, item) for item in value)]
     if isinstance(value, dict):
-        return ["dict", *map(_flatten, value.items())]
+        return ["dict", *(_flatten(contents, item) for item in value.items())]
     if hasattr(value, "__array__"):
-        return ["array", *_flatten_array(np.asarray(value))]
+        return ["array", *_flatten_array(contents, np.asarray(value))]
     raise NotPlainError(f"an object of type {type(value).__name__}")
 
 
-def _flatten_array(array: np.ndarray) -> list[Any]:
+def _flatten_array(contents: list[bytes], array: np.ndarray) -> list[Any]:
     if array.dtype.kind not in _ARRAY_KINDS:
         raise NotPlainError(f"an array of dtype {array.dtype}")
-    return [array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()]
+    contents.append(array.tobytes())
+    return [array.dtype.str, array.shape, array.nbytes]
 
 
-def _rebuild(flat: Any) -> Any:
+def _rebuild(contents: io.BytesIO, flat: Any) -> Any:
     match flat:
         case None | bool() | int() | float() | str():
             return flat
         case ["list", *items]:
-            return list(map(_rebuild, items))
+            return [_rebuild(contents, item) for item in items]
         case ["tuple", *items]:
-            return tuple(map(_rebuild, items))
+            return tuple(_rebuild(contents, item) for item in items)
         case ["dict", *items]:
-            return dict(map(_rebuild, items))
+            return dict(_rebuild(contents, item) for item in items)
         case ["complex", float(real), float(imaginary)]:
             return complex(real, imaginary)
-        case ["array" | "scalar" as tag, str(dtype), list(shape), str(data)]:
+        case ["array" | "scalar" as tag, str(dtype), list(shape), int(size)]:
             if np.dtype(dtype).kind in _ARRAY_KINDS:
-                array = np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+                array = np.frombuffer(contents.read(size), dtype).reshape(shape).copy()
                 return array if tag == "array" else array[()]
     raise ValueError("unknown form")

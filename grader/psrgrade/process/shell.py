@@ -9,6 +9,9 @@ from traitlets.config import Config
 
 
 class _Shell(InteractiveShell):
+    def init_completer(self) -> None:
+        """Nobody types here, and the completer is half the time of making a shell."""
+
     def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
         return None, "agg"  # nobody sees the figures
 

@@ -4,9 +4,9 @@ import ast
 from typing import Any
 
 import numpy as np
-from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 
+from psrgrade.notebook.statements import without_magics
 from psrgrade.process.channel import Channel
 from psrgrade.process.protocol import (
     Broken,
@@ -53,7 +53,10 @@ def _examine(channel: Channel, namespace: dict[str, Any], request: Examine) -> M
 
 def _last_value(source: str, namespace: dict[str, Any]) -> bool | float | str | None:
     """Run a cell. Return its last expression's value, or that value's type if it is no number."""
-    tree = ast.parse(TransformerManager().transform_cell(source))
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:
+        tree = ast.parse(without_magics(source))
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     # optimize=0 keeps the asserts under `python -O`.
     exec(compile(tree, "<test>", "exec", optimize=0), namespace)

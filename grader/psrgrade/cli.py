@@ -93,10 +93,14 @@ def _start(options: argparse.Namespace) -> None:
         assignment.copy_files(options.dir)
     except OSError as error:
         raise GraderError(f"Cannot write {error.filename}: {error.strerror}.") from None
-    quoted = f'"{path}"' if " " in str(path) else path
+    source = f" --source {_quoted(options.source)}" if options.source else ""
     print(f"Wrote {path}")
-    print(f"  Open it:   jupyter lab {quoted}")
-    print(f"  Check it:  psrgrade check {quoted}")
+    print(f"  Open it:   jupyter lab {_quoted(path)}")
+    print(f"  Check it:  psrgrade check {_quoted(path)}{source}")
+
+
+def _quoted(path: Path) -> str:
+    return f'"{path}"' if " " in str(path) else str(path)
 
 
 def _check(options: argparse.Namespace) -> None:

@@ -114,8 +114,14 @@ def test_what_is_surely_blank_gets_0(report):
     report.box["c"].source = ""
     report.cells.remove(report.box["d"])
     report.after(report.cells[3], new_code_cell("helper = abs"))
+    last_function(report, "    return M @ reward  # one product for each state")
     report.mark()
     assert report.zeros == "bcd"
+
+
+def last_function(report, line):
+    cell = next(cell for cell in report.cells if cell.id == "revalue")
+    cell.source += f"\n{line}"
 
 
 ELSEWHERE = {
@@ -129,6 +135,13 @@ ELSEWHERE = {
     ),
     "all in one box": lambda r: r.box["a"].update(source="My answers.\n\nNext.\n\nLast."),
     "in one paragraph": lambda r: r.box["a"].update(source="My answers. (b) No. c) Yes. 9d: so."),
+    "for the next": lambda r: r.box["a"].update(source="My answers. For the next question: no."),
+    "by number": lambda r: r.box["d"].update(source="My answers. Q1 was forgotten: it falls."),
+    "far from its box": lambda r: r.box["d"].update(source="My answers.\n\nEarlier, it falls."),
+    "below the last function": lambda r: last_function(r, "# My answers. It falls, and stays."),
+    "inside it": lambda r: last_function(r, "    # My answers. (a) So. (b) No. (c) Yes. (d) Any."),
+    "in a variable": lambda r: r.cells.insert(2, new_code_cell("a = 'My answers. It falls a lot'")),
+    "in a long string": lambda r: r.cells.insert(2, new_code_cell('a = """\nMy answers.\n"""')),
     "in one photo": lambda r: r.box["a"].update(source="My answers. ![](a.png)"),
 }
 

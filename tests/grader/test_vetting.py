@@ -46,6 +46,11 @@ def start(tmp_path, capsys):
         ),
         ({"double": DOUBLE.replace("END", "")}, "(double) has a BEGIN SOLUTION"),
         ({"double": DOUBLE.replace("BEGIN", "")}, "(double) has a BEGIN SOLUTION"),
+        (
+            {"essay": "### BEGIN SOLUTION\nIt is.\n### END SOLUTION\n\n**Rubric** 1 for each."},
+            "(essay) would hand out its rubric",
+        ),
+        ({"demo": "# Model answer: 2"}, "(demo) would hand out its model answer"),
         ({"demo": "### BEGIN SOLUTION\n1\n### END SOLUTION"}, "(demo) holds BEGIN SOLUTION"),
         (
             {"test-total": "### Begin hidden test\nassert total"},

@@ -14,6 +14,9 @@ _PASSAGE = 40  # letters and digits: too many to recur by chance
 _MOST_BYTES_READ = 50 * 10**6
 # These cannot be searched, so they are judged by their names.
 _OPAQUE = {".pdf", ".doc", ".docx", ".odt", ".png", ".jpg", ".jpeg", ".gz", ".tgz", ".7z", ".pyc"}
+_FOR_MARKERS = re.compile(
+    r"(?im)^[#*_> \t]*(model answer|mark(?:ing)? scheme|(rubric))[*_]*(?:[.:*]|$)"
+)
 _TELLING = re.compile(r"(?i)solution|answer|rubric|mark.?scheme")
 
 
@@ -28,6 +31,16 @@ def vet(assignment: Assignment) -> None:
         used = cell.uses & set(assignment.answers) if role(cell) is Role.TEST else set()
         if unasked := sorted(used - mentioned):
             cause = f"uses `{unasked[0]}` from a model answer, but students are never asked for it."
+            raise fault(assignment.path, cell, index, cause)
+
+    for index, cell in enumerate(handed_out):
+        # A rubric in a question's own cell is meant for the students.
+        found = _FOR_MARKERS.finditer(cell.source)
+        if label := next((m[1] for m in found if cell.nbgrader.get("solution") or not m[2]), ""):
+            cause = (
+                f"would hand out its {label.lower()}. Put that between the markers of an answer "
+                "cell or, if it is meant for students, reword it."
+            )
             raise fault(assignment.path, cell, index, cause)
 
     passages = _passages(assignment)

@@ -118,6 +118,14 @@ def diagnose(activations, states, forecasts, prefixes):
 # The rivals leave as little as 6% unexplained, so a gain must be judged against that.
 RAW_GAINS = GAINS.replace("/ (1 - base) > LEAST", "> 0.05")
 
+ONE_THRESHOLD = """
+def diagnose(activations, states, forecasts, prefixes):
+    folds = prefix_folds(prefixes, 5, 0)
+    signals = {"recent": recent_symbols(prefixes, 3), "state": states, "forecast": forecasts}
+    legible = [name for name, y in signals.items() if probe_r2(activations, y, folds) > 0.7]
+    return [*legible, "nothing"][0]
+"""
+
 MORE_RIGHT = [
     (
         "causal_attention",
@@ -161,6 +169,8 @@ def prefix_folds(prefixes, n_folds, seed):
     return [order.index(prefix) % n_folds for prefix in prefixes]
 """,
     ),
+    # The hash of a number is the same in every session.
+    ("prefix_folds", RIGHT["prefix_folds"].replace("Random(seed)", "Random(hash((seed, 7)))")),
     # In 32-bit floats.
     ("probe_r2", RIGHT["probe_r2"].replace("np.linalg.solve", "jnp.linalg.solve")),
     # No prefix keeps its own target.
@@ -250,17 +260,25 @@ WRONG = [
     ("train", NEW, f"{NEW} | {{k: old[k] for k in old if 'split' in k}}", "never trained"),
     ("train", "(rates)[k])", "(rates)[k], b2=0.99)", "default settings"),
     ("train", "(rates)[k])", "(rates).clip(1e-3)[k])", "rate as it is"),
+    ("train", "(rates)[k])", "(rates).clip(1e-6)[k])", "nothing moves"),
     ("train", "optax.adam", "optax.adamw", "no clipping or decay"),
     ("train", ADAM, f"optax.chain(optax.clip_by_global_norm(5), {ADAM})", "no clipping"),
     ("train", "(old, batch), memory", "(old, batch[:20]), memory", "whole of each batch"),
     ("prefix_folds", "sorted(set(prefixes))", "list(set(prefixes))", "whenever Python restarts"),
+    ("prefix_folds", "Random(seed)", "Random(hash(str(seed)))", "hash of a string"),
+    (
+        "prefix_folds",
+        "random.Random(seed).shuffle(distinct)",
+        "distinct.sort(key=lambda prefix: hash((prefix, seed)))",
+        "hash of a string",
+    ),
     (
         "prefix_folds",
         "k * n_folds // len(distinct)",
         "k // -(-len(distinct) // n_folds)",
         "in turn",
     ),
-    ("probe_r2", "sum() * penalty", "sum() * penalty + np.eye(len(penalty)) / 1e3", "Add nothing"),
+    ("probe_r2", "sum() * penalty", "sum() * penalty + np.eye(len(penalty)) / 1e6", "Add nothing"),
     ("probe_r2", "features[fit].var", "features.var", "v must come from the fitted rows"),
     ("probe_r2", "var(axis=0).mean()", "var(axis=0, ddof=1).mean()", "C, v and N"),
     (

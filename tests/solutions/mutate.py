@@ -19,6 +19,9 @@ List each of those in equivalent/NAME.toml, under the id of its answer cell, wit
 
 The check fails on a survivor that is not listed, on a listed mutant that is caught or no longer
 exists, and on any mutant whose mark depends on the course seed.
+
+A mutant is stopped long before psrgrade would stop it, and then counts as caught. So read those
+that `--messages` shows as stopped, and list any that is only slow.
 """
 
 import argparse
@@ -76,11 +79,13 @@ def faults(failures, equivalent):
     found = dict.fromkeys(sorted(equivalent - set(failures)), "listed, but no longer exists")
     for key, messages in failures.items():
         passed = [seed for seed, message in messages.items() if message is None]
+        if key in equivalent and set(messages.values()) <= {None, STOPPED}:
+            continue
         if 0 < len(passed) < len(messages):
             found[key] = f"depends on the seed: survives under {passed}"
-        elif passed and key not in equivalent:
+        elif passed:
             found[key] = "survives"
-        elif not passed and key in equivalent:
+        elif key in equivalent:
             found[key] = "listed, but caught"
     return [f"{json.dumps(key, ensure_ascii=False)},  # {fault}" for key, fault in found.items()]
 

@@ -126,6 +126,10 @@ def test_a_mark_that_depends_on_the_seed_is_a_fault_even_if_listed(failures):
     assert "\"return «1 → 2»\",  # depends on the seed: survives under ['lax']" in found
 
 
+def test_a_mutant_that_was_stopped_may_be_listed_as_only_slow():
+    assert mutate.faults({"slow": {"": STOPPED}, "endless": {"": STOPPED}}, {"slow"}) == []
+
+
 def test_an_equivalent_mutant_needs_a_reason(tmp_path):
     path = tmp_path / "toy.toml"
     path.write_text('[[double]]\nreason = "Why."\nmutants = ["a", "b"]')

@@ -68,6 +68,16 @@ def excess_entropy(T, tolerance):
 """
 
 
+def ignoring_tolerance(stop):
+    return f"""
+def excess_entropy(T, tolerance):
+    T = merge_states(T)
+    H, U = block_curves(T, 100)
+    n = np.argmax(U < {stop})
+    return H[n] - n * rate_and_complexity(T)[0]
+"""
+
+
 def by_pools(longest, stop="doubt <= tolerance"):
     """It carries its own pools for `longest` symbols, or until `stop` holds."""
     return f"""

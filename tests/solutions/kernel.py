@@ -148,6 +148,9 @@ def _start(folder, path, patience, imports):
     global _notebook
     os.chdir(folder)
     os.environ["MPLBACKEND"] = "agg"
+    # Most answers make JAX compile much the same programs. Each process begins with none.
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.02"
     signal.signal(signal.SIGPROF, _stop)
     _limit(resource.RLIMIT_CORE, 0)
     exec(imports, {})

@@ -10,8 +10,10 @@ from psrgrade.run.engine import grade
 
 from .kernel import Kernel
 
-# For a wider sweep: TEST_SEEDS=100 pytest tests/solutions -k every_seed
-SEEDS = [str(seed or "") for seed in range(int(os.environ.get("TEST_SEEDS", 3)))]
+
+def seeds(usual):
+    """Course seeds. For more than `usual`: TEST_SEEDS=100 pytest tests/solutions -k every_seed"""
+    return [str(seed or "") for seed in range(int(os.environ.get("TEST_SEEDS", usual)))]
 
 
 def _grade(assignment, cells):
@@ -45,6 +47,10 @@ def check_coverage(assignment, right, wrong):
     assert all(sum(case[0] == name for case in wrong) >= 3 for name in right)
 
 
+def first_of_each_task(wrong):
+    return list({case[0]: case for case in reversed(wrong)}.values())[::-1]
+
+
 def check_wrong(assignment, answers, name, old, new, diagnosis):
     """With `old` changed to `new`, the answer `name` alone fails, and is told `diagnosis`."""
     assert answers[name].count(old) == 1, f"{old!r} must occur once in {name}"
@@ -53,29 +59,37 @@ def check_wrong(assignment, answers, name, old, new, diagnosis):
     assert diagnosis in failures[name], failures[name]
 
 
-def misjudged(assignment, right, wrong):
-    """The answers that get the wrong mark under one of `SEEDS`, with that seed and its message.
+def misjudged(assignment, right, wrong, n_seeds=3):
+    """The answers that get the wrong mark or message under some seed, with both.
 
-    `right` and `wrong` are lists of (name, source).
+    `right` and `wrong` are lists of (name, source). A wrong case may add words of its failure.
     """
-    cases = [(*case, True) for case in right] + [(*case, False) for case in wrong]
+    cases = [(name, source, None) for name, source in right]
+    cases += [(name, source, "".join(words)) for name, source, *words in wrong]
     cases.sort(key=lambda case: list(assignment.answers).index(case[0]))
     found = {}
-    with closing(Kernel(assignment, patience=100)) as kernel:
-        for name, source, deserves in cases:
-            for kernel.seed in SEEDS:
+    with closing(Kernel(assignment, patience=200)) as kernel:
+        for name, source, diagnosis in cases:
+            for kernel.seed in seeds(n_seeds):
                 message = kernel.failure(name, source)
-                # An answer that is meant to be wrong must be so by more than a typing error.
-                if (message is None) != deserves or str(message).startswith(("Name", "Syntax")):
+                if not is_due(message, diagnosis):
                     found[source] = kernel.seed, message
     return found
 
 
+def is_due(message, diagnosis):
+    """Whether a failure holds the words `diagnosis`, or there is neither."""
+    if message is None or diagnosis is None:
+        return message is diagnosis
+    # An answer that is meant to be wrong must be so by more than a typing error.
+    return diagnosis in message and not message.startswith(("NameError", "SyntaxError"))
+
+
 def edited(answers, edits):
-    """(name, source) for each (name, old, new, ...): `answers[name]`, with `old` made `new`."""
+    """(name, source, ...) for each (name, old, new, ...): `answers[name]`, `old` made `new`."""
     for name, old, *_ in edits:
         assert answers[name].count(old) == 1, f"{old!r} must occur once in {name}"
-    return [(name, answers[name].replace(old, new)) for name, old, new, *_ in edits]
+    return [(name, answers[name].replace(old, new), *rest) for name, old, new, *rest in edits]
 
 
 def solution(assignment, **given):

@@ -2,7 +2,6 @@
 
 import functools
 import time
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +17,6 @@ from psrlib import HMM, cm, markov, processes
 
 from . import causal_states_answers as answers
 from . import marking
-from .kernel import Kernel
 
 CAUSAL_STATES = Catalog().named("causal-states")
 lost = functools.partial(marking.lost, CAUSAL_STATES)
@@ -218,6 +216,8 @@ BORDERLINE = [
     ("excess_entropy", answers.by_pools(10**9, stop="doubt < 1e-12"), None),
     ("excess_entropy", answers.EXACT_EXCESS, None),
     ("excess_entropy", answers.by_blocks(DOUBLING, "U[-1] < max(tolerance, 1e-6)"), "1e-08"),
+    ("excess_entropy", answers.ignoring_tolerance(1e-4), "to within 1e-08"),
+    ("excess_entropy", answers.ignoring_tolerance(1e-7), "to within 1e-08"),
     ("identify", answers.speakers("abs(f - g).sum() > 0.1"), "Noise was taken"),
     ("identify", answers.speakers("abs(f - g).sum() > 0.2"), None),
     ("identify", answers.speakers(FAR_APART(0.02)), "Noise was taken"),
@@ -249,17 +249,15 @@ def test_every_task_has_three_wrong_answers():
     marking.check_coverage(CAUSAL_STATES, RIGHT, WRONG)
 
 
-@pytest.mark.parametrize(("name", "old", "new", "diagnosis"), WRONG)
+@pytest.mark.parametrize(("name", "old", "new", "diagnosis"), marking.first_of_each_task(WRONG))
 def test_a_wrong_answer_loses_its_own_points_and_no_others(name, old, new, diagnosis):
     marking.check_wrong(CAUSAL_STATES, RIGHT, name, old, new, diagnosis)
 
 
-@pytest.mark.parametrize("seed", ["", "autumn"])
-def test_a_borderline_answer_gets_its_mark_whatever_the_seed(seed):
-    with closing(Kernel(CAUSAL_STATES, seed, patience=200)) as kernel:
-        for name, source, diagnosis in BORDERLINE:
-            failure = kernel.failure(name, source)
-            assert diagnosis in (failure or "") if diagnosis else not failure, (source, failure)
+def test_an_answer_gets_its_due_under_every_seed():
+    right = [(name, source) for name, source, diagnosis in BORDERLINE if not diagnosis]
+    wrong = [*marking.edited(RIGHT, WRONG), *(case for case in BORDERLINE if case[2])]
+    assert marking.misjudged(CAUSAL_STATES, [*RIGHT.items(), *right], wrong, n_seeds=2) == {}
 
 
 def test_an_excess_entropy_that_restarts_at_every_length_is_in_time():
@@ -313,18 +311,6 @@ def test_every_source_has_the_four_promised_properties(monkeypatch):
             assert min(map(model.probability, longer)) * len(tape) >= 1500
             histories = [h for h in longer if model.filter(h)[-1].argmax() not in reached]
         assert len(reached) == m
-
-
-@pytest.mark.parametrize("stop", ["1e-4", "1e-7"])
-def test_an_excess_entropy_that_ignores_its_tolerance_loses_its_points(stop):
-    answer = f"""
-def excess_entropy(T, tolerance):
-    T = merge_states(T)
-    H, U = block_curves(T, 100)
-    n = np.argmax(U < {stop})
-    return H[n] - n * rate_and_complexity(T)[0]
-"""
-    assert "to within 1e-08" in lost({"excess_entropy": answer})["excess_entropy"]
 
 
 def in_a_kernel(answer):

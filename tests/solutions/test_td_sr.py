@@ -130,6 +130,8 @@ STILL_RIGHT = [
     ("decaying_rates", SCHEDULE, "np.arange(1, n + 1, dtype=np.float32) ** -0.6"),
     ("decaying_rates", SCHEDULE, "0.01 * 0.99998 ** np.arange(n)"),
     ("decaying_rates", "-0.65", "-0.71"),
+    # The four properties speak only of the first 100,000 rates.
+    ("decaying_rates", SCHEDULE, "np.maximum(np.arange(1, n + 1) ** -0.6, 0.0015)"),
     ("revalue", "M @ r", "np.float32(M) @ np.float32(r)"),
 ]
 # Edits that spoil an answer only slightly, or only for some arguments.
@@ -202,7 +204,7 @@ def test_every_task_has_three_wrong_answers():
     marking.check_coverage(TD_SR, RIGHT, WRONG)
 
 
-@pytest.mark.parametrize(("name", "old", "new", "diagnosis"), WRONG)
+@pytest.mark.parametrize(("name", "old", "new", "diagnosis"), marking.first_of_each_task(WRONG))
 def test_a_wrong_answer_loses_its_own_points_and_no_others(name, old, new, diagnosis):
     answers = {key: RIGHT[key] for key in ("td_learn", "error_study", "td_learn_decaying", name)}
     marking.check_wrong(TD_SR, answers, name, old, new, diagnosis)

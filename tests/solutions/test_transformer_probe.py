@@ -11,11 +11,20 @@ import pytest
 
 from psrgrade.catalog import Catalog
 from psrgrade.notebook.assignment import Role
+from psrgrade.testing import SEED_VARIABLE
 from psrlib import probes, processes
 
 from . import marking
 from .kernel import Kernel
-from .transformer_probe_answers import BORROWED, GAINS, MORE_RIGHT, RAW_GAINS, RIGHT, WRONG
+from .transformer_probe_answers import (
+    BORROWED,
+    GAINS,
+    MORE_RIGHT,
+    ONE_THRESHOLD,
+    RAW_GAINS,
+    RIGHT,
+    WRONG,
+)
 
 TRANSFORMER_PROBE = Catalog().named("transformer-probe")
 lost = functools.partial(marking.lost, TRANSFORMER_PROBE)
@@ -31,13 +40,9 @@ def spoiled(*edit):
 
 
 @pytest.fixture(scope="module")
-def kernel(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        # Most answers compile much the same programs.
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
-        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
-        with closing(Kernel(TRANSFORMER_PROBE, patience=100)) as kernel:
-            yield kernel
+def kernel():
+    with closing(Kernel(TRANSFORMER_PROBE, patience=100)) as kernel:
+        yield kernel
 
 
 @pytest.fixture(scope="module")
@@ -66,22 +71,20 @@ def test_every_task_has_three_wrong_answers():
     "case",
     by_task(
         [
-            *WRONG,
-            *MORE_RIGHT,
+            *marking.edited(RIGHT, WRONG),
+            *((*pair, None) for pair in MORE_RIGHT),
             *((*pair, "calls psrlib.") for pair in BORROWED.items()),
             ("diagnose", RAW_GAINS, "a very strong window"),
+            ("diagnose", ONE_THRESHOLD, "was taken for"),
         ]
     ),
-    ids=lambda case: f"{case[0]}: {case[-1] if len(case) > 2 else 'right'}",
+    ids=lambda case: f"{case[0]}: {'right' if case[2] is None else case[2]}",
 )
-def test_an_answer_gets_its_mark_and_its_diagnosis(kernel, case):
-    match case:
-        case name, source:
-            assert kernel.failure(name, source) is None
-        case name, source, diagnosis:
-            assert diagnosis in kernel.failure(name, source)
-        case name, old, new, diagnosis:
-            assert diagnosis in kernel.failure(name, spoiled(name, old, new))
+def test_an_answer_gets_its_due_under_every_seed(kernel, case):
+    name, source, diagnosis = case
+    for kernel.seed in marking.seeds(1):
+        message = kernel.failure(name, source)
+        assert marking.is_due(message, diagnosis), (kernel.seed, message)
 
 
 def test_a_network_that_cannot_train_costs_its_own_points_and_no_redefinition_helps():
@@ -105,20 +108,18 @@ LOSSES = {}
     assert "(at `shares = np.exp" in failures["causal_attention"]
 
 
-def test_diagnose_gets_the_same_mark_under_every_seed_even_at_the_edge(notebook):
-    """The threshold is a millionth above, and then below, the least gain of any case."""
+def test_diagnose_meets_the_same_scores_under_every_seed(notebook, monkeypatch):
+    """So no threshold, wherever it lies, is right under one seed and wrong under another."""
     gains = []
-    exec(
-        GAINS.replace("> LEAST", "> record((together - base) / (1 - base))"), scope := {**notebook}
-    )
-    scope["record"] = lambda gain: gains.append(gain) or 0.2
-    for source, seed in itertools.product(notebook["PLANTED_SOURCES"], [0, 1]):
-        for _, arguments in notebook["planted_cases"](source, seed):
-            if seed or source.startswith("a strong"):  # the others are hidden only
-                scope["diagnose"](*arguments)
-    edge = min(gain for gain in gains if gain > 0.2)
-    right, wrong = ([("diagnose", GAINS.replace("LEAST", str(edge + d)))] for d in (-1e-6, 1e-6))
-    assert marking.misjudged(TRANSFORMER_PROBE, right, wrong) == {}
+    scope = {**notebook, "record": lambda gain: gains[-1].append(gain) or 0.2}
+    exec(GAINS.replace("LEAST", "record((together - base) / (1 - base))"), scope)
+    monkeypatch.setitem(notebook, "diagnose", scope["diagnose"])
+    for seed in marking.seeds(3):
+        monkeypatch.setenv(SEED_VARIABLE, seed)
+        gains.append([])
+        notebook["test_diagnose"]()
+    assert len(set(map(tuple, gains))) == len(gains), "The seed should change the order."
+    assert np.ptp(np.sort(gains), axis=0).max() < 1e-9
 
 
 def test_the_tests_need_no_given_cell_that_a_started_notebook_lacks():

@@ -73,9 +73,10 @@ def baum_welch(
         if moved:
             edges, starts = (counts + pseudocount for counts in data.e_step())
         better, start = m_step(edges, starts, operators, initial, state_emissions)
+        # `streak` counts the moves kept in a row. At 0 there is no momentum, and this is plain EM.
         momentum = streak / (streak + constants.MOMENTUM_LAG)
         ahead = _normalised(better * (better / previous) ** momentum, (0, 2))
-        score = objective(ahead, start)
+        score = objective(ahead, start)  # also the forward pass of the next E step
         if moved := streak == 0 or score >= trace[-1]:
             operators, initial, previous, streak = ahead, start, better, streak + 1
         else:

@@ -23,7 +23,7 @@ MOST_PARAMETERS = 1 << 25
 
 
 class FittedHMM(HMM):
-    """The best of several runs of EM, as `HMM.fit` returns it."""
+    """The best of several `runs` of EM, as `HMM.fit` returns it."""
 
     negligible = 1e-9
 

@@ -16,8 +16,8 @@ from psrlib.spectral.hankel import Spectrum
 class FittedControlledPSR(ControlledPSR):
     """A controlled PSR estimated from data, as `ControlledPSR.fit` returns it.
 
-    Its state opens with a constant 1, and ``(1, 0, 0, ...)`` is the log's average state. Its
-    methods repair negative probabilities by the rules of `psrlib.spectral.repair`.
+    Its state opens with a constant 1, and ``(1, 0, 0, ...)`` is the average state of the `log`. Its
+    `process` repairs negative probabilities. `reward` and `discount` are as in `ControlledModel`.
     """
 
     def __init__(

@@ -61,7 +61,7 @@ def fit(
     actions: int | Names = None,
     observations: int | Names = None,
 ) -> FittedControlledPSR:
-    """Learn a controlled PSR from `data`, as `ControlledPSR.fit` does.
+    """Return a controlled PSR learned from `data`, as `ControlledPSR.fit` does.
 
     That describes `rank`, `probabilities`, `discount`, `actions` and `observations`.
 

@@ -44,6 +44,7 @@ class FittedPSR(PSR):
 
     Its `operators` are the raw estimate. Its methods correct that as they go, so that `predict` is
     always a distribution and `log_likelihood` is always finite; `corrections` counts how often.
+    The learner builds it from the `repaired` estimate, its `spectrum` and its `basis`.
     """
 
     def __init__(self, repaired: Repaired, spectrum: Spectrum, basis: tuple[Words, Words]) -> None:

@@ -7,7 +7,7 @@ data has histories h, the words that end there, and tests τ, the words that sta
 
 and cut the singular value decomposition H = U Σ V' down to the rank. Then::
 
-    operators[x] = (H V)^+ H^x V        initial = f V
+    operators[x] = (H V)^+ H^x V        initial = f V        final = (H V)^+ P(h)
 
 Neither H nor H^x is ever written out. The singular vectors give each position a summary u of its
 past, by U / Σ, and a summary v of its future, by V. Then E[u' v] is the identity, and::
@@ -37,7 +37,7 @@ class Estimate(NamedTuple):
 
     operators: Floats
     initial: Floats
-    bounds: Floats
+    bounds: Floats  # the most that each entry of a state can be
     spectrum: hankel.Spectrum
     histories: Features
     tests: Features
@@ -67,16 +67,17 @@ class SpectralLearner:
         self.words = FrequentWords(self.stream, gap, least_count, longest, anchors=True)
 
     def estimate(self, size: float, held_out: NDArray[np.bool_], least: int, most: int) -> Estimate:
-        """Learn from the positions that are not `held_out`, at a rank from `least` to `most`."""
+        """Learn on the basis of this `size`, at a rank from `least` to `most`, less `held_out`."""
         words, least_count = self.words, self._least_count(size)
         histories = basis.histories(words, least_count)
         tests = basis.tests(words, least_count, self._longest_test)
         usable = self._usable(words.length[tests.words[-1]]) & ~held_out
         positions = self._by_symbol[usable[self._by_symbol]]
+        # A position is known by its leaves: the longest history and test of the basis that it has.
         past = histories.leaf.take(words.before[positions])
         future, next_future = (tests.leaf.take(words.after[k:][positions]) for k in (0, 1))
 
-        counts = cooccurrences(past, future, (len(histories.words), len(tests.words)))
+        counts = cooccurrences(past, future, (len(histories.words), len(tests.words)))  # for H
         u, v, spectrum = hankel.factorise(counts, histories, tests, size, least, most)
         rank = max(least, spectrum.last_above_noise())
         u, v = u[:, :rank].copy(), v[:, :rank].copy()

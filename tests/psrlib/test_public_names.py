@@ -1,9 +1,12 @@
 """What `help` shows of every public name."""
 
+import doctest
 import importlib
 import inspect
 import re
+import tempfile
 
+import matplotlib.pyplot as plt
 import pytest
 
 NAMES = "cm datasets em io markov neural offpolicy planning plot probes processes spectral sr words"
@@ -46,3 +49,32 @@ def test_the_signature_is_readable(value):
     shown = signature(value)
     assert not re.search(r"numpy\.\w+\[|typing\.|collections\.|psrlib\.| at 0x", str(shown))
     assert all(len(str(parameter)) <= 100 for parameter in shown.parameters.values())
+
+
+def prose(value):
+    """The docstring, without its examples."""
+    parts = doctest.DocTestParser().parse(inspect.getdoc(value) or "")
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+@pytest.mark.parametrize("value", public())
+def test_the_docstring_names_each_argument_and_the_result(value):
+    text, shown = prose(value), signature(value)
+    assert text.strip()
+    arguments = shown.parameters.keys() - {"self", "cls"}
+    assert {name for name in arguments if not re.search(rf"\b{name}\b", text)} == set()
+    if inspect.isfunction(value) and shown.return_annotation not in (None, "None"):
+        assert re.search(r"\b[Rr]eturns?\b", text)
+
+
+@pytest.mark.parametrize("value", public())
+def test_the_example_runs_when_pasted(value, monkeypatch, tmp_path):
+    """Every function has an example. A class or a method may have one."""
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    name = value.__qualname__
+    example = doctest.DocTestParser().get_doctest(value.__doc__ or "", {}, name, None, 0)
+    assert example.examples or inspect.isclass(value) or "." in name
+    with plt.rc_context():
+        failures = doctest.DocTestRunner(verbose=False).run(example).failed
+    plt.close("all")
+    assert failures == 0

@@ -27,16 +27,10 @@ MEASURES = ("entropy_rate", "statistical_complexity")
 
 
 class Posterior:
-    """What the data say about some topologies, as `compare_topologies` returns it.
+    """What `sample` says about the candidate `tables`, as `compare_topologies` returns it.
 
-    Attributes
-    ----------
-    topologies
-        The candidates that could have written the data, the most probable first.
-    probabilities
-        The posterior probability of each.
-    log_evidence
-        ln P(data | topology) for each.
+    `topologies` holds those that could have written the data, the most probable first. For each,
+    `probabilities` has its posterior probability, and `log_evidence` has ln P(data | topology).
     """
 
     def __init__(self, sample: Sample, tables: list[Integers]) -> None:
@@ -68,9 +62,9 @@ class Posterior:
         return stationary_machine(np.tensordot(softmax(log_weights), means, 1), table)
 
     def sample(self, measure: str, n: int = 4000, rng: Seed = None) -> Floats:
-        """Draw `n` values of ``"entropy_rate"`` or ``"statistical_complexity"``, in bits.
+        """Return `n` values of `measure`, ``"entropy_rate"`` or ``"statistical_complexity"``.
 
-        Each comes from a topology, a start and edge probabilities drawn from the posterior.
+        Each is in bits, for a machine and a start that `rng` draws from the posterior.
         """
         if measure not in MEASURES:
             raise ValueError(f"measure must be {' or '.join(map(repr, MEASURES))}, not {measure!r}")
@@ -90,7 +84,7 @@ class Posterior:
     def interval(
         self, measure: str, level: float = 0.95, *, n: int = 4000, rng: Seed = None
     ) -> tuple[float, float]:
-        """Return the central credible interval of a measure, from `n` draws of `sample`."""
+        """Return the central interval that holds the share `level` of ``sample(measure, n, rng)``."""
         tail = (1 - _checks.fraction(level, "level", zero=False, one=False)) / 2
         low, high = np.quantile(self.sample(measure, n, rng), [tail, 1 - tail])
         return float(low), float(high)
@@ -109,7 +103,7 @@ def compare_topologies(
     candidates: Iterable[HMM | ArrayLike] | None = None,
     n_symbols: int | None = None,
 ) -> Posterior:
-    """Weigh every small topology by how well it explains `data`.
+    """Return the `Posterior`: every small topology, weighed by how well it explains `data`.
 
     A priori, each number of states is equally likely, and so is each candidate of that size, each
     start, and each distribution over a state's edges. If state s has d edges, and the path from a
@@ -135,8 +129,8 @@ def compare_topologies(
 
     Examples
     --------
-    >>> from psrlib import processes
-    >>> posterior = compare_topologies(processes.even().sample(10_000, rng=0))
+    >>> from psrlib import cm, processes
+    >>> posterior = cm.compare_topologies(processes.even().sample(10_000, rng=0))
     >>> posterior.topologies[0].tolist()
     [[-1, 1], [1, 0]]
     >>> low, high = posterior.interval("entropy_rate", rng=0)

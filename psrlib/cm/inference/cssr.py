@@ -2,16 +2,16 @@
 
 Chapter 10; Shalizi and Shalizi (2004). A state is a set of histories. There are three phases:
 
-I.   Initialise: one state holds the empty history.
-II.  Homogenise: histories grow into the past, a symbol at a time. Each stays in its parent's state
-     unless it predicts the next symbol differently, by the Kolmogorov-Smirnov test::
+I.   Initialise (the chapter's "start"): one state holds the empty history.
+II.  Homogenise ("look further back"): histories grow by an older symbol. Each stays in its parent's
+     state unless it predicts the next symbol differently, by the Kolmogorov-Smirnov test::
 
          max over x of |F(x) - F'(x)| / sqrt(1/n + 1/n')  >  the critical value for alpha
 
      F and F' are the cumulative frequencies of the n symbols that follow the history, and of the n'
      that follow the state. It then joins the nearest state that passes, or else founds a new one.
-III. Determinise: drop the transient states, and split the rest until a state and a symbol fix the
-     next state.
+III. Determinise ("make it unifilar"): drop the transient states, and split the rest until a state
+     and a symbol fix the next state.
 
 A history of a given length is known by its code, the number that it spells in base `n_symbols`.
 """
@@ -39,29 +39,14 @@ MAX_STATES = 2000
 
 
 def cssr(data: Data, max_length: int, alpha: float = 0.001) -> HMM:
-    """Reconstruct an ε-machine by causal-state splitting reconstruction (CSSR).
+    """Return the minimal ε-machine that causal-state splitting reconstruction (CSSR) finds.
 
-    Histories are grouped into states by a test of the next symbol, and the states are then split
-    until the machine is unifilar.
+    `data` is one sequence or a list of them, `max_length` is the length of the longest history, and
+    `alpha` bounds each test's chance of a false split. The HMM starts in its stationary state.
 
     CSSR gives no sign when `max_length` is wrong for the data, and its machine may then even give
     the data probability 0. Prefer `infer`, which has no such setting and checks its answer.
 
-    Parameters
-    ----------
-    data
-        One sequence, or a list of sequences.
-    max_length
-        The length of the longest history.
-    alpha
-        The size of each test: the most that its chance of a false split can be.
-
-    Returns
-    -------
-    A minimal unifilar HMM, which starts in its stationary distribution.
-
-    Examples
-    --------
     >>> from psrlib import cm, processes
     >>> cm.cssr(processes.even().sample(10_000, rng=0), max_length=4)
     HMM(n_states=2, n_symbols=2)
@@ -132,8 +117,8 @@ def _homogenise(counts: Integers, max_length: int, critical: float) -> Integers:
     n_symbols = counts.shape[1]
     state = np.full(len(counts), -1)
     state[0] = 0
-    pooled = [counts[0].copy()]
-    first, n_parents = 0, 1
+    pooled = [counts[0].copy()]  # for each state, the total counts of its histories
+    first, n_parents = 0, 1  # where the histories of the last length begin, and how many they are
     for _ in range(max_length):
         for parent in range(n_parents):
             for oldest in range(n_symbols):

@@ -16,24 +16,17 @@ MAX_TABLES = 10**7
 
 
 def topologies(n_states: int, n_symbols: int = 2, *, topological: bool = True) -> Integers:
-    """List the strongly connected, minimal topologies, up to a renaming of the states.
+    """Return the minimal, strongly connected topologies of `n_states` and `n_symbols`, once each.
 
-    Parameters
-    ----------
-    n_states, n_symbols
-        The size. The list grows so fast that binary machines stop at 5 states.
-    topological
-        If true, list the *topological ε-machines* of Johnson, Crutchfield, Ellison and McTague,
-        whose states all differ in which words they allow. If false, add those whose states differ
-        only in their probabilities, such as a Markov chain that can make every transition.
+    Entry ``[i, s, x]`` is the state that x leads to from s in topology i, or -1. The list grows so
+    fast that binary machines stop at 5 states.
 
-    Returns
-    -------
-    An array in which ``[i, s, x]`` is the state that x leads to from s in topology i, or -1.
+    If `topological`, they are those of Johnson, Crutchfield, Ellison and McTague, whose states all
+    differ in which words they allow. If not, those whose states differ only in their probabilities
+    are added, such as a Markov chain that can make every transition.
 
-    Examples
-    --------
-    >>> [len(topologies(n)) for n in (1, 2, 3, 4)]
+    >>> from psrlib import cm
+    >>> [len(cm.topologies(n)) for n in (1, 2, 3, 4)]
     [3, 7, 78, 1388]
     """
     m = _checks.whole_number(n_states, "n_states", 1)

@@ -67,7 +67,7 @@ class Evidence(NamedTuple):
 
 
 class InferredMachine(HMM):
-    """An ε-machine, as `infer` returns it, that says how far it can be trusted."""
+    """The `machine` that `infer` found, with the `evidence` for how far it can be trusted."""
 
     def __init__(self, machine: HMM, evidence: Evidence) -> None:
         super().__init__(machine.operators, machine.initial)

@@ -85,7 +85,8 @@ def changes(current: Scored, sample: Sample) -> list[Change]:
 
     gain[np.arange(len(source)), target] = -np.inf
     ranked = _best_first(gain.ravel())[: len(source) * (m - 1)]
-    moves = zip(*np.divmod(ranked if small else ranked[: constants.MAX_MOVES], m), strict=True)
+    hopeful = ranked[gain.ravel()[ranked] > -constants.HOPELESS][: constants.MAX_MOVES]
+    moves = zip(*np.divmod(ranked if small else hopeful, m), strict=True)
 
     splits = _best_first(novelty)[: len(source) * (m < constants.MAX_STATES)]
     splits = splits[np.bincount(target)[target[splits]] > 1][: constants.SMALL]

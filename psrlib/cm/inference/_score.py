@@ -54,13 +54,13 @@ def scored(table: Integers, sample: Sample) -> Scored:
 
 def renumbered(table: Integers, start: int) -> tuple[Integers, list[int]]:
     """Number the states as they are met from `start`. Return the table, and their old numbers."""
-    order, number = [start], {-1: -1, start: 0}
+    rows, order, number = table.tolist(), [start], {-1: -1, start: 0}
     for s in order:
-        for target in table[s].tolist():
+        for target in rows[s]:
             if target not in number:
                 number[target] = len(order)
                 order.append(target)
-    return np.vectorize(number.get)(table[order]), order
+    return np.array([[number[target] for target in rows[s]] for s in order]), order
 
 
 def restricted(table: Integers, kept: np.ndarray) -> Integers:
@@ -71,8 +71,7 @@ def restricted(table: Integers, kept: np.ndarray) -> Integers:
 @compiled()
 def usual_targets(table: Integers) -> Integers:
     """Return the state that each symbol leads to from the most states."""
-    votes = [np.bincount(targets + 1, minlength=2)[1:].argmax() for targets in table.T]
-    return np.array(votes)
+    return np.array([np.bincount(column + 1, minlength=2)[1:].argmax() for column in table.T])
 
 
 @compiled()

@@ -15,6 +15,8 @@ SIGMAS = 3
 THRESHOLDS = (12.0, 24.0, 60.0)
 # How many synchronising words each round tries. Easy data need only the first round.
 ROUNDS = (3, 6)
+# With more sequences than this, their openings are a large enough sample to unroll from too.
+OPENINGS = 20
 # Small HMMs find machines that no word synchronises. More of each finds more, and costs time.
 EM_SAMPLE, EM_STATES, EM_RESTARTS, EM_ITERATIONS, EM_TOL = 1 << 14, 8, 2, 80, 1e-4
 

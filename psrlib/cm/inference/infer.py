@@ -35,32 +35,21 @@ from psrlib.models.psr import PSR
 
 
 def infer(data: Data, rng: Seed = None) -> InferredMachine:
-    """Find the ε-machine that best explains `data`, and say whether to believe it.
+    """Return the ε-machine that best explains `data`, with a verdict on whether to believe it.
 
     Topologies are proposed by following the data from a synchronising word, joining histories
     whose futures agree over many symbols. The best proposals are improved by merging states,
     splitting them and moving edges, for as long as the posterior probability rises. If the winner
     is not clearly right, hidden Markov models fitted by EM propose more.
 
-    Parameters
-    ----------
-    data
-        One sequence, or a list of sequences that each start afresh. The alphabet may have up to
-        256 symbols.
-    rng
-        Seeds EM, which is the only random step.
-
-    Returns
-    -------
-    A minimal unifilar HMM of at most 64 states, under which the data are possible. State 0 is the
-    most visited. Its `verdict` is
+    `data` is one sequence or a list of them, over at most 256 symbols. `rng` seeds EM, which is the
+    only random step. The result is a minimal unifilar HMM of at most 64 states, under which the
+    data are possible. State 0 is the most visited. Its `verdict` is
 
     - ``"supported"`` if it passes a test of fit, and every state and edge is clearly needed;
     - ``"tentative"`` if it fits, but the data are too few, or hint at further states;
     - ``"rejected"`` if even this best machine does not fit.
 
-    Examples
-    --------
     >>> from psrlib import cm, processes
     >>> machine = cm.infer(processes.rrxor().sample(10_000, rng=0), rng=0)
     >>> machine.n_states, machine.verdict
@@ -105,7 +94,9 @@ def _rounds(sample: Sample, rng: np.random.Generator) -> Iterator[tuple[Sample, 
     # There may be one state, or the last symbol may be the state.
     one_state = np.zeros((1, k), np.int64)
     chains = [np.tile(np.arange(k), (k, 1))] if k <= constants.MAX_STATES else []
-    yield part, [one_state, *chains, *proposer.unroll(islice(synchronised, first))]
+    # Many sequences may all open in one state, which is then as good as a synchronising word.
+    openings = [part.bounds[:-1]] if len(part.bounds) > constants.OPENINGS else []
+    yield part, [one_state, *chains, *proposer.unroll([*islice(synchronised, first), *openings])]
     yield part, [one_state, *proposer.unroll(islice(synchronised, second))]
     yield part, list(_rounded_hmms(sample.head(constants.EM_SAMPLE), rng))
     if sample.size > part.size:

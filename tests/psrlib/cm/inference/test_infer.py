@@ -100,3 +100,11 @@ def test_any_data_get_a_minimal_machine_that_can_write_them(pieces, repeats):
 def test_bad_input(data, message):
     with pytest.raises(ValueError, match=message):
         cm.infer(data)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_short_sequences_that_all_open_in_one_state(seed):
+    """No word of eight symbols synchronises this machine well, but the openings do."""
+    emission = [[0.13, 0.87], [0.38, 0.62], [0.47, 0.53], [0.39, 0.61], [0.37, 0.63]]
+    source = HMM.unifilar(emission, [[4, 1], [0, 2], [2, 3], [1, 4], [0, 4]], np.eye(5)[0])
+    assert cm.infer(source.sample(8, seed, n_sequences=3000), rng=0).n_states == 5

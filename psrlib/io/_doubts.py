@@ -18,7 +18,8 @@ def check_shape(path: File, rows: Rows, counts: Counter[str]) -> None:
     line, first = next(iter(rows.items()))
     unique = len(rows) > 1 and all(counts[x] == k for x, k in Counter(first).items())
     if unique and (len(first) > 1 or not all(map(NUMBER.fullmatch, counts))):
-        remedy = "Pass column= to read a table, put # before a title, or pass format= if it is data"
+        format = "tokens" if max(map(len, rows.values())) > 1 else "lines"
+        remedy = f"Pass column= for a table, put # before a title, or pass {format=} if it is data"
         raise fault(path, line, f"{' '.join(first)[:60]!r} looks like a heading. {remedy}")
     widths = Counter(map(len, rows.values()))
     if max(widths) == 1:
@@ -32,19 +33,19 @@ def check_shape(path: File, rows: Rows, counts: Counter[str]) -> None:
         raise two_ways(path, "it looks like a table, which needs a heading and column=", "tokens")
 
 
-def check_labels(path: File, lines: list[str], rows: Rows, counts: Counter[str]) -> None:
-    """Refuse a unit, a total, an empty line within a single column, and measurements."""
+def check_labels(path: File, lines: list[str], rows: Rows, counts: Counter[str], top: int) -> None:
+    """Refuse a unit, a total, measurements, and a single column's empty line below `top`."""
     words, numbers = [x for x in counts if not NUMBER.fullmatch(x)], list(rows)
     strays = [x for x in words if DEBRIS.search(x) or (x[-1] == "." and x[:-1] in counts)]
     if len(words) < len(counts) and all(counts[word] == 1 for word in words):
-        strays += [word for word in words if any(map(str.isalpha, word))]
+        strays += [word for word in words if not word.isnumeric()]
     totals = [x for line in numbers[1:][-3:] for x in rows[line] if TOTAL.match(x)]
     strays += [x for x in totals if sum(x in row for row in rows.values()) == 1]
     if strays:
         line = next(line for line in numbers if strays[0] in rows[line])
         remedy = "Remove it, or pass format='tokens' if it is one"
         raise fault(path, line, f"{strays[0][:60]!r} does not look like a symbol. {remedy}")
-    blank = [n for n in range(numbers[0], numbers[-1]) if lines[n].strip() in ("", '""')]
+    blank = [n for n in range(top or numbers[0], numbers[-1]) if lines[n].strip() in ("", '""')]
     double_spaced = not any(lines[n - 2].strip() for n in numbers if n > 1)
     if blank and max(map(len, rows.values())) == 1 and not double_spaced:
         remedy = "Split the data there, or pass format='tokens' to skip it"

@@ -14,7 +14,7 @@ WRAPPED, LONGEST_LABEL = 10, 40
 
 def cells(path: File, lines: list[str], delimiter: str, skip: int = 0) -> Rows:
     """Return the rows after the first `skip` lines."""
-    trimmed = (line.strip(" ") for line in lines[skip:])
+    trimmed = (line.strip(" ") + "\n" for line in lines[skip:])
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = ((skip + reader.line_num, tuple(map(str.strip, row))) for row in reader)
@@ -23,8 +23,8 @@ def cells(path: File, lines: list[str], delimiter: str, skip: int = 0) -> Rows:
         raise fault(path, skip + reader.line_num, f"not a well-formed table: {error}") from None
 
 
-def table(path: File, lines: list[str], column: str) -> tuple[Rows, int]:
-    """Return the rows below the heading `column`, and its place in each."""
+def table(path: File, lines: list[str], column: str) -> tuple[Rows, int, int]:
+    """Return the rows below the heading `column`, its place in each, and its line."""
 
     def is_named(cell: str) -> bool:
         return cell.casefold().replace("_", " ").split() == name
@@ -52,7 +52,7 @@ def table(path: File, lines: list[str], column: str) -> tuple[Rows, int]:
         if len(below) <= place or any(below[len(headings) :]):
             raise fault(path, line, f"{len(below)} cells stand under {len(headings)} headings")
     # Where two files were joined, the headings come again.
-    return {n: row for n, row in rows.items() if row != headings or len(row) == 1}, place
+    return {n: row for n, row in rows.items() if row != headings or len(row) == 1}, place, first
 
 
 def labels(path: File, text: str, recognise: bool) -> str | Rows:

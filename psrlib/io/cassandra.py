@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -73,12 +74,13 @@ class _Reader:
     def read(self) -> POMDP:
         statements = self._statements()
         head = self._preamble(statements)
-        sizes = [self._size(head[kind]) for kind in SETS]
+        declared = {kind: self._declared(head[kind]) for kind in SETS}
+        sizes = list(map(len, declared.values()))
         if (entries := sizes[0] * math.prod(sizes)) > MAX_ENTRIES:
             cause = f"actions × observations × states² is {entries:,}, over {MAX_ENTRIES:,}"
             raise ValueError(f"{self._path} is too large: {cause}")
-        for kind, size in zip(SETS, sizes, strict=True):
-            self._names[kind] = self._declared(head[kind], size)
+        for kind, names in declared.items():
+            self._names[kind] = {str(name): i for i, name in enumerate(names)}
         [discount] = self._numbers(head["discount"], head["discount"].body, 1, fractions=True)
         values = " ".join(token.text for token in head["values"].body).lower()
         if values not in ("reward", "rewards", "cost", "costs"):
@@ -130,16 +132,12 @@ class _Reader:
             raise ValueError(f"{self._path} has no line for {', '.join(missing)}")
         return head
 
-    def _size(self, statement: Statement) -> int:
+    def _declared(self, statement: Statement) -> Collection[int | str]:
         first, *rest = statement.body
-        size = int(first.text) if first.text.isdecimal() and not rest else 1 + len(rest)
-        if size == 0:
-            raise self._fault(first, f"the number of {statement.keyword} must be at least 1")
-        return size
-
-    def _declared(self, statement: Statement, size: int) -> dict[str, int]:
-        if len(statement.body) == 1 and statement.body[0].text.isdecimal():
-            return {str(i): i for i in range(size)}
+        if first.text.isdecimal() and not rest:
+            if int(first.text) == 0:
+                raise self._fault(first, f"the number of {statement.keyword} must be at least 1")
+            return range(min(int(first.text), 1 << 62))  # a range's length must fit a machine word
         names: dict[str, int] = {}
         for token in statement.body:
             if token.text in names:

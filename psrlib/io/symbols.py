@@ -18,9 +18,11 @@ from psrlib.io._text import NUMBER, File, fault, read_lines
 Format: TypeAlias = Literal["characters", "tokens", "lines", "text", "fasta"]
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-RECORD = re.compile(r"(\s|;.*\n)*(>.*(\n\s*[A-Z])?[A-Z]|@.*\n([A-Z]+\n)+\+)", re.I)  # or FASTQ
+# The opening of a FASTA or a FASTQ record.
+RECORD = re.compile(r"(\s|;.*\n)*(>.*(\n\s*[A-Z])?[A-Z]|@.*\n([A-Z]+\n)+\+)", re.I)
 # A number as numpy or a spreadsheet writes one.
 DECIMAL = re.compile(r"[+-]?\d{1,15}(\.\d*([eE][+-]0\d)?)?")
+# A # and then words, as against a label such as #red or a row of a map.
 COMMENT = re.compile(r"^ *#+(?!.* #( |$))( .*[^\W\d_]|[^\W\d_][^,;\t\n]* [^,;\t\n]*$).*", re.M)
 
 
@@ -32,7 +34,9 @@ def read_symbols(
     ignore_case: bool | None = None,
     missing: Collection[str] = MISSING,
 ) -> tuple[Integers | list[Integers], list[str]]:
-    """Read a sequence, and number its symbols from 0.
+    """Return a file's symbols as an array of integers from 0, and the list of their labels.
+
+    Labels are strings, sorted by value if they are numbers. Several FASTA records give a list.
 
     A label is text: ``250.1`` and ``250.10`` are two. Only where every label is a whole number is
     1.0 read as 1. A file that could be read in two ways is refused, with the argument that settles
@@ -63,13 +67,6 @@ def read_symbols(
     missing
         The labels that mark a gap, as an empty cell always does. A gap is refused. Pass ``()``
         if ``NA`` is a category.
-
-    Returns
-    -------
-    symbols
-        An array of integers. A FASTA file of several records gives a list with an array for each.
-    alphabet
-        Strings, of which ``alphabet[x]`` is the symbol numbered x. Numbers are sorted by value.
 
     Examples
     --------
@@ -117,8 +114,9 @@ def _cut(
 ) -> str | list[str]:
     """Return the labels in `text`, which is `source` without its comments."""
     rows: str | _layout.Rows
+    heading = 0
     if column is not None:
-        rows, place = _layout.table(path, text.split("\n"), column)
+        rows, place, heading = _layout.table(path, text.split("\n"), column)
         kept = {line: row[place : place + 1] for line, row in rows.items()}
     else:
         by_line = format == "lines" and _layout.cells(path, text.split("\n"), "\0")
@@ -135,7 +133,7 @@ def _cut(
     if labels and format is None:
         if column is None:
             _doubts.check_shape(path, rows, counts)
-        _doubts.check_labels(path, source.split("\n"), rows, counts)
+        _doubts.check_labels(path, source.split("\n"), rows, counts, heading)
     return labels
 
 

@@ -1,6 +1,8 @@
-"""Argument checks. Each error names the argument and the cause."""
+"""Argument checks, whose errors name the argument and the cause; and read-only results."""
 
 import numbers
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -87,24 +89,16 @@ def probabilities(array: Floats, name: str, axis: int | tuple[int, ...] = -1) ->
     return array / sums if error.max() > 1e-14 else array
 
 
-def stochastic_matrix(value: ArrayLike, name: str = "transition") -> Floats:
-    """Return a square matrix whose rows are distributions."""
-    return probabilities(square_matrices(value, name, 2), name)
-
-
-def distribution(value: ArrayLike, name: str, length: int) -> Floats:
-    """Return a distribution over `length` states."""
-    return probabilities(vector(value, name, length), name)
-
-
-def whole_number(value: Any, name: str, minimum: int = 0) -> int:
-    """Return an integer that is at least `minimum`. A whole float, such as 1e6, counts."""
+def whole_number(value: Any, name: str, minimum: int = 0, maximum: float = np.inf) -> int:
+    """Return an integer from `minimum` to `maximum`. A whole float, such as 1e6, counts."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     if not float(value).is_integer():
         raise ValueError(f"{name} must be an integer, but is {value}")
     if value < minimum:
         raise ValueError(f"{name} must be at least {minimum}, but is {value}")
+    if float(value) > maximum:
+        raise ValueError(f"{name} must be from {minimum} to {maximum:,}, but is {value}")
     return int(float(value))
 
 
@@ -126,6 +120,13 @@ def positive(value: Any, name: str) -> float:
     return number
 
 
+def labels(given: Sequence[str] | None, name: str, default: Sequence[Any]) -> list[str]:
+    """Return what to call some states or symbols: one label for each of `default`."""
+    if given is not None and len(given) != len(default):
+        raise ValueError(f"{name} has {len(given)} entries, but the model needs {len(default)}")
+    return list(map(str, default if given is None else given))
+
+
 def generator(rng: Seed) -> np.random.Generator:
     """Return the generator that `rng` is or seeds."""
     try:
@@ -141,3 +142,9 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def exposed(attribute: str, doc: str) -> Any:
+    """Return a property that shows a private attribute, read-only even if it is an array."""
+    get = attrgetter(attribute)
+    return property(lambda x: read_only(v) if isinstance(v := get(x), np.ndarray) else v, doc=doc)

@@ -22,14 +22,9 @@ class FrequentWords:
     with it, and then stands for "the sequence so far is exactly this". Word 0 is the empty word.
     If a length would bring the number of words past `most`, the index stops, and is not `complete`.
 
-    Attributes
-    ----------
-    before, after
-        For each position t, the longest word that ends just before t, and that starts at t.
-    prefix, suffix
-        For each word, the word without its last symbol, and without its first.
-    last, length, count, anchored
-        For each word, its last symbol, its length, its count, and whether it opens with `gap`.
+    ``before[t]`` is the longest word that ends just before position t, and ``after[t]`` the longest
+    that starts there. Each word has a `prefix` (itself without its `last` symbol), a `suffix`
+    (without its first), a `length` and a `count`, and is `anchored` if it opens with `gap`.
     """
 
     def __init__(
@@ -62,11 +57,8 @@ class FrequentWords:
             counts = np.zeros((len(parent), gap + 1), np.int64)
             _lengthen(stream, length, first, known, child, self.before, self.after, counts)
             first, shorter = known, first
-
-    def following(self, values: Ids, size: int) -> Integers:
-        """Count each position's value, from 0 to below `size`, by the longest word before it."""
-        cells = self.before * np.int64(size) + values
-        return np.bincount(cells, minlength=len(self.count) * size).reshape(-1, size)
+        #: How often each symbol follows each word of the greatest length.
+        self.beyond = counts
 
     def spell(self, words: Integers) -> list[tuple[int, ...]]:
         """Return the symbols of `words`, which hold all their prefixes, with -1 for the gap."""

@@ -71,6 +71,11 @@ class Sequences:
         """Return the whole of `stream` as one array."""
         return np.concatenate([np.empty(0, np.int64), *self.stream()])
 
+    def padded(self) -> NDArray[Any]:
+        """Return `joined` with the extra symbol at both ends too, in 16 bits if they suffice."""
+        gap = np.array([self.n_symbols], np.uint16 if self.n_symbols < 1 << 16 else np.int64)
+        return np.concatenate([gap, *(batch.astype(gap.dtype) for batch in self.stream()), gap])
+
     def _split(self, data: Any) -> NDArray[Any] | list[NDArray[Any]]:
         """Return the sequences, as the rows of an array or as a list."""
         if np.ma.is_masked(data):

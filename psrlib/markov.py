@@ -27,7 +27,7 @@ def checked(transition: Chain, name: str = "transition") -> Floats | csr_array:
     ValueError: transition[0, :] sums to 0.9; each row must sum to 1
     """
     if not issparse(transition):
-        return _checks.stochastic_matrix(transition, name)
+        return _checks.probabilities(_checks.square_matrices(transition, name, 2), name)
     matrix = _checks.sparse_weights(transition, name)
     sums = _checks.finite_array(matrix.sum(axis=1), name, 1)
     _checks.probabilities(sums[:, None], name)
@@ -42,9 +42,7 @@ def checked_state(state: int, name: str, n_states: int) -> int:
     >>> markov.checked_state(1, "start", 2)
     1
     """
-    if _checks.whole_number(state, name) >= n_states:
-        raise ValueError(f"{name} is {state}, but states must be in the range 0 to {n_states - 1}")
-    return int(state)
+    return _checks.whole_number(state, name, 0, n_states - 1)
 
 
 def closed_classes(transition: Chain) -> list[Integers]:

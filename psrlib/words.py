@@ -49,26 +49,12 @@ def all_words(n_symbols: int, length: int) -> list[tuple[int, ...]]:
 def count(
     data: Data, length: int, *, n_symbols: int | None = None, at_start: bool = False
 ) -> Integers:
-    """Count the words of one length in `data`.
+    """Return how often each word of one `length` occurs, in a table of ``(n_symbols,) * length``.
 
-    Parameters
-    ----------
-    data
-        One sequence, or a list of sequences. No word spans two of them.
-    length
-        The number of symbols in a word.
-    n_symbols
-        The size of the alphabet. By default, one more than the largest symbol in `data`.
-    at_start
-        Count only the word that opens each sequence, in place of a sliding window. The two agree
-        in the limit only if the process starts in its stationary distribution.
+    `data` is one sequence or a list of them, and no word spans two. `n_symbols` is by default one
+    more than the largest symbol. `at_start` counts only the word that opens each sequence. That
+    agrees with a sliding window in the limit only if the process starts in its stationary state.
 
-    Returns
-    -------
-    Counts, of shape ``(n_symbols,) * length``.
-
-    Examples
-    --------
     >>> from psrlib import words
     >>> words.count([0, 1, 1, 0, 1], 2)
     array([[0, 2],

@@ -16,22 +16,19 @@ class Walker:
 
     def __init__(self, source: Integers, label: Integers, target: Integers, weight: Floats) -> None:
         degree = np.bincount(source)
-        if len(degree) * degree.max() > max(1 << 22, 32 * len(source)):
-            # A few states have most of the edges, so padding every row to match would be ruinous.
-            rows = np.append(0, degree.cumsum())
-            totals = np.concatenate([part.cumsum() for part in np.split(weight, rows[1:-1])])
-            self._width, self._edges = 0, (rows, label, target, totals)
-            return
-        slot = np.arange(len(source)) - (np.cumsum(degree) - degree)[source]
         # Rows of one width keep the choice of a slot independent of the state, which is faster.
-        self._width = width = int(degree.max())
-        share = np.zeros((len(degree), width))
-        share[source, slot] = weight * width
-        edge = np.zeros(share.shape, np.int64)
-        edge[source, slot] = label.astype(np.int64) << 32 | target.astype(np.int64) * width
-        alias = np.take_along_axis(edge, _pair_slots(share), axis=1)
+        # But if a few states have most of the edges, padding every row to match would be ruinous.
+        padded = len(degree) * degree.max() <= max(1 << 22, 32 * len(source))
+        self._width = int(degree.max()) * int(padded)
+        widths = np.maximum(degree, self._width)
+        self._rows = rows = np.append(0, widths.cumsum())
+        slot = rows[source] + np.arange(len(source)) - (np.cumsum(degree) - degree)[source]
+        share, edge = np.zeros(rows[-1]), np.zeros(rows[-1], np.int64)
+        share[slot] = weight * widths[source]
+        edge[slot] = label.astype(np.int64) << 32 | rows[target]
+        alias = edge[_pair_slots(share, rows)]
         cutoff = (np.minimum(share, 1) * 2.0**BITS).astype(np.int64)
-        self._slots = np.stack([cutoff, edge, alias], axis=-1).reshape(-1, 3)
+        self._slots, self._widths = np.column_stack([cutoff, edge, alias]), widths.repeat(widths)
 
     @classmethod
     def of_chain(cls, transition: Floats) -> Self:
@@ -43,58 +40,37 @@ class Walker:
         """Return the labels along an `n`-step walk from each start, one walk to a row."""
         uniforms = rng.random((len(starts), n))
         labels = uniforms.view(np.int64)  # each label overwrites the number that chose it
-        if self._width:
-            _walk(self._slots, self._width, starts.astype(np.int64), uniforms, labels)
-        else:
-            _walk_by_search(*self._edges, starts.astype(np.int64), uniforms, labels)
+        _walk(self._slots, self._width, self._widths, self._rows[starts], uniforms, labels)
         return labels
 
 
 @compiled()
-def _pair_slots(share: Floats) -> Integers:
-    """Top up each slot below 1 from a slot above 1, in place, and return the donors."""
-    alias = np.empty(share.shape, np.int64)
-    for i, row in enumerate(share):
-        alias[i] = row.argmax()
-        short = [k for k in range(len(row)) if row[k] < 1]
-        tall = [k for k in range(len(row)) if row[k] >= 1]
+def _pair_slots(share: Floats, rows: Integers) -> Integers:
+    """Top up each slot below 1 from one above 1 in its row, in place, and return the donors."""
+    alias = np.empty(len(share), np.int64)
+    for i in range(len(rows) - 1):
+        row = range(rows[i], rows[i + 1])
+        alias[row.start : row.stop] = row.start + share[row.start : row.stop].argmax()
+        short, tall = [k for k in row if share[k] < 1], [k for k in row if share[k] >= 1]
         while short and tall:
             taker, donor = short.pop(), tall[-1]
-            alias[i, taker] = donor
-            row[donor] -= 1 - row[taker]
-            if row[donor] < 1:
+            alias[taker] = donor
+            share[donor] -= 1 - share[taker]
+            if share[donor] < 1:
                 short.append(tall.pop())
     return alias
 
 
 @compiled()
 def _walk(
-    slots: Integers, width: int, starts: Integers, uniforms: Floats, labels: Integers
+    slots: Integers, width: int, widths: Integers, rows: Integers, draws: Floats, labels: Integers
 ) -> None:
-    for walk in range(len(starts)):
-        row = starts[walk] * width
+    """Walk from the first slot of each of `rows`. If `width` is 0, each row has its own."""
+    for walk, row in enumerate(rows):
         for t in range(labels.shape[1]):
-            point = np.int64(uniforms[walk, t] * (width * 2.0**BITS))
+            point = np.int64(draws[walk, t] * ((width or widths[row]) * 2.0**BITS))
             k = np.uint64(row + (point >> BITS))
             # A mask in place of an `if`, which the processor would often guess wrongly.
             keep = ((point & (2**BITS - 1)) - slots[k, 0]) >> 63
             edge = (slots[k, 1] & keep) | (slots[k, 2] & ~keep)
             labels[walk, t], row = edge >> 32, edge & (2**32 - 1)
-
-
-@compiled()
-def _walk_by_search(
-    rows: Integers,
-    label: Integers,
-    target: Integers,
-    totals: Floats,
-    starts: Integers,
-    uniforms: Floats,
-    labels: Integers,
-) -> None:
-    for walk in range(len(starts)):
-        state = starts[walk]
-        for t in range(labels.shape[1]):
-            below = totals[rows[state] : rows[state + 1] - 1]
-            edge = rows[state] + np.searchsorted(below, uniforms[walk, t], side="right")
-            labels[walk, t], state = label[edge], np.int64(target[edge])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psrlib._checks import Floats, Integers
+from psrlib._checks import SUM_TOLERANCE, Floats, Integers
 from psrlib._compiled import compiled
 
 RESCALE_BELOW = 1e-50
@@ -111,11 +111,42 @@ def forward(
     return log_probability + np.log(mass), stop
 
 
+@compiled(error_model="numpy", fastmath=REORDER)
+def draw(
+    columns: Floats,
+    emission: Floats,
+    final: Floats,
+    zero: float,
+    state: Floats,
+    symbols: Integers,
+    rng: np.random.Generator,
+) -> None:
+    """Fill the rows of `symbols` by the state's predictions, or stop at a negative one."""
+    initial, ahead = state.copy(), np.empty_like(state)
+    for row in symbols:
+        state[:] = initial
+        for t in range(len(row)):
+            left, chosen = rng.random(), 0
+            for x in range(emission.shape[1]):
+                p = 0.0
+                for i in range(len(state)):
+                    p += state[i] * emission[i, x]
+                if p < -SUM_TOLERANCE:
+                    return
+                if p > zero and left >= 0:
+                    left, chosen = left - p, x
+            mass = advance(state, columns, chosen, final, ahead)
+            for j in range(len(state)):
+                state[j] = ahead[j] / mass
+            row[t] = chosen
+
+
 @compiled()
 def forward_in_logs(
     rows: Integers,
     columns: Integers,
     log_weights: Floats,
+    gap: int,
     one_each: bool,
     log_initial: Floats,
     log_state: Floats,
@@ -125,19 +156,28 @@ def forward_in_logs(
     """`forward` for a belief, in logarithms, visiting only the hidden states that are possible.
 
     The first three arguments hold the operators side by side as compressed sparse rows, and
-    `one_each` says that every state has one edge for each symbol. The symbol -1 starts afresh.
+    `one_each` says that every state has one edge for each symbol. The symbol `gap` starts afresh.
     """
     d, log_probability = len(log_state), 0.0
     ahead, alive, reached = np.full(d, -np.inf), np.empty(d, np.int64), np.empty(d, np.int64)
     starts, n_alive = np.flatnonzero(log_initial > -np.inf), 0
     for i in np.flatnonzero(log_state > -np.inf):
         alive[n_alive], n_alive = i, n_alive + 1
-    for t, x in enumerate(symbols):
-        if one_each and n_alive == 1 and x >= 0 and len(states) == 0:
-            edge = alive[0] * rows[1] + x
-            log_state[alive[0]], alive[0] = -np.inf, columns[edge] - x * d
-            log_state[alive[0]], log_probability = 0.0, log_probability + log_weights[edge]
+    done = 0
+    while done < len(symbols):
+        if one_each and n_alive == 1 and symbols[done] != gap:
+            i = alive[0]
+            log_state[i] = -np.inf
+            while done < len(symbols) and symbols[done] != gap:
+                only = np.uint64(i * gap + symbols[done])
+                i = columns[only] - symbols[done] * d
+                log_probability += log_weights[only]
+                if len(states):
+                    states[done], states[done, i] = 0.0, 1.0
+                done += 1
+            alive[0], log_state[i] = i, 0.0
             continue
+        t, x, done = done, symbols[done], done + 1
         n_reached, log_p = 0, -np.inf
         for a in range(n_alive):
             i = alive[a]
@@ -150,7 +190,7 @@ def forward_in_logs(
                     reached[n_reached], n_reached = j, n_reached + 1
                 ahead[j] = _log_sum(ahead[j], log_state[i] + log_weights[edge])
             log_state[i] = -np.inf
-        if x < 0:
+        if x == gap:
             for i in starts:
                 ahead[i], reached[n_reached], n_reached = log_initial[i], i, n_reached + 1
         if n_reached == 0:

@@ -8,6 +8,7 @@ Chapter 4; Singh, James and Rudary (2004).
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ import numpy as np
 from psrlib import _checks, words
 from psrlib._checks import Floats
 from psrlib.algebra.reduction import Word
-from psrlib.errors import ImpossibleWordError
 from psrlib.models.base import Model
 
 MAX_WORDS = 100_000
@@ -38,19 +38,11 @@ def system_dynamics(
 ) -> SystemDynamics:
     """Return the predictions ``P(test | history)``, with the words of the rows and columns.
 
-    Parameters
-    ----------
-    model
-        Any model but a fitted PSR: see `Model.as_linear`. With actions, a word is a sequence of
-        pairs (action, observation).
-    histories, tests
-        Lists of words. A number stands for all words up to that length, shortest first and the
-        empty word included; impossible histories are then left out, unless `joint` is set.
-    joint
-        Return the Hankel matrix, ``P(history, then test)``, which has the same rank.
+    `histories` and `tests` are lists of words, or with actions of lists of pairs. A number stands
+    for all words up to that length, shortest first and the empty word included; impossible
+    histories are then left out. `joint` keeps them, and gives the Hankel matrix of `model`,
+    ``P(history, then test)``, which has the same rank. A fitted PSR is refused: see `as_linear`.
 
-    Examples
-    --------
     >>> from psrlib import processes, system_dynamics
     >>> system_dynamics(processes.even(), [[0], [0, 1]], 1).matrix
     array([[1. , 0.5, 0.5],
@@ -70,26 +62,25 @@ def system_dynamics(
     def spelled(word: Word) -> tuple[Any, ...]:
         return tuple(events[x] for x in word)
 
-    states, kept = [], []
-    for history in rows:
-        try:
-            state = process.filter(history)[-1].copy()
-        except ImpossibleWordError:
-            if not joint and isinstance(histories, Iterable):
-                message = f"histories holds {spelled(history)}, which has probability 0"
-                raise ValueError(message) from None
-            state = np.zeros(model.dimension)
-        if joint or state.any():
-            states.append(state * model.probability(spelled(history)) if joint else state)
-            kept.append(spelled(history))
+    logs = np.array([process.log_probability(history) for history in rows])
+    kept, states = np.flatnonzero(logs > -np.inf), np.zeros((len(rows), model.dimension))
+    for length, group in groupby(kept, lambda i: len(rows[i])):
+        alike = list(group)
+        paths = process.filter([np.array(rows[i], int) for i in alike])
+        states[alike] = paths.reshape(len(alike), length + 1, -1)[:, -1]
+    if joint:
+        states *= np.exp(logs + np.log(n_actions) * np.array(list(map(len, rows))))[:, None]
+    elif len(kept) < len(rows) and isinstance(histories, Iterable):
+        raise ValueError(f"histories holds {spelled(rows[logs.argmin()])}, which has probability 0")
+    else:
+        states, rows = states[kept], [rows[i] for i in kept]
 
     operators = [operator * n_actions for operator in process.operators]
     outcomes = np.tile(model.final, (len(columns), 1))
     for outcome, test in zip(outcomes, columns, strict=True):
         for symbol in reversed(test):
             outcome[:] = operators[symbol] @ outcome
-    matrix = np.reshape(states, (-1, model.dimension)) @ outcomes.T
-    return SystemDynamics(matrix, kept, list(map(spelled, columns)))
+    return SystemDynamics(states @ outcomes.T, [*map(spelled, rows)], [*map(spelled, columns)])
 
 
 def _words(model: Model, wanted: int | Iterable[Any], name: str) -> list[Word]:

@@ -1,9 +1,8 @@
 """Decide whether two models give every word the same probability (chapter 4).
 
 Run side by side, the two are one model with two starts. Any test's prediction is a fixed
-combination of those of that model's core tests of no greater length. So the starts agree on every
-word if they agree on the core tests, and the first core test that parts them is a shortest word
-that does.
+combination of those of its core tests of no greater length. So the starts agree on every word if
+they agree on the core tests, and the first core test that parts them is a shortest word that does.
 """
 
 from __future__ import annotations
@@ -42,7 +41,7 @@ def distinguishing_word(
         )
     one, other = first.process, second.process
     both = reduction.minimal(
-        list(map(block_diag, np.asarray(one.operators), np.asarray(other.operators))),
+        np.array([*map(block_diag, np.asarray(one.operators), np.asarray(other.operators))]),
         block_diag(one.initial, other.initial),
         np.concatenate([one.final, other.final]),
     )

@@ -2,16 +2,13 @@
 
 A direction of the state is redundant if no history reaches it, or if no test sees it. Both spans
 are grown one symbol at a time, from words that added something at the last length, so the Hankel
-matrix is never formed. This is the search for core tests of chapter 4, after Littman, Sutton and
-Singh (2001).
+matrix is never formed. This is the search of chapter 4 (Littman, Sutton and Singh, 2001).
 """
 
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from psrlib import _checks
 from psrlib._checks import Floats
 
 Word: TypeAlias = tuple[int, ...]
@@ -23,20 +20,11 @@ CLEAREST_FIRST = (1e-1, 1e-2, 1e-3, 1e-5, 1e-8, TOLERANCE)
 
 
 class Reduction(NamedTuple):
-    """A minimal model, whose state's entry ``i`` is the prediction of ``core_tests[i]``.
+    """The arguments of `minimal` in a basis whose entry i is the prediction of ``core_tests[i]``.
 
-    Attributes
-    ----------
-    operators, initial, final, keep
-        The arguments of `minimal`, in the new basis.
-    core_tests
-        Words of operator indices, shortest first.
-    ends
-        For each core test, None if it ends in `final`, or else the column of `keep` that it ends
-        in. Such an entry of the state is that column's expected value after the word, times the
-        word's probability. They come last, and only where ordinary tests do not suffice.
-    outcomes
-        A column for each core test: ``old_state @ outcomes`` is the new state.
+    ``old_state @ outcomes`` is the new state. Where ordinary tests do not suffice, the last few end
+    in the column of `keep` that `ends` names, and not in `final`. Such an entry of the state is
+    that column's expected value after the word, times the word's probability.
     """
 
     operators: Floats
@@ -49,38 +37,19 @@ class Reduction(NamedTuple):
 
 
 def minimal(
-    operators: ArrayLike, initial: ArrayLike, final: ArrayLike, keep: ArrayLike | None = None
+    operators: Floats, initial: Floats, final: Floats, keep: Floats | None = None
 ) -> Reduction:
     """Return the smallest model with the same ``initial @ operators[x1] @ ... @ final``.
 
-    Parameters
-    ----------
-    operators
-        Any number of square matrices: one for each symbol, or for each action and observation.
-    initial
-        A start vector, or several as the rows of a matrix. With the identity matrix, the result
-        serves every start.
-    final
-        The final vector.
-    keep
-        Columns, such as rewards, whose product with the state must be preserved as well.
+    `initial` may hold several starts as rows. The state's product with each column of `keep`, such
+    as a reward, is preserved as well.
 
-    Notes
-    -----
     The empty test is a core test only if the others cannot stand in for it, which in a model of a
     process they always can. Among tests of one length, the first in dictionary order is taken
     unless another is much further from those already chosen.
-
-    Examples
-    --------
-    A fair coin, written with two states:
-
-    >>> from psrlib.algebra.reduction import minimal
-    >>> coin = minimal([[[0, 0.5], [0.5, 0]], [[0.5, 0], [0, 0.5]]], [1, 0], [1, 1])
-    >>> coin.core_tests, coin.initial
-    (((0,),), array([0.5]))
     """
-    problem = _analyse(operators, initial, final, keep, (TOLERANCE,))
+    ends = np.column_stack([final] if keep is None else [final, keep])
+    problem = _Problem(operators, initial, ends, (TOLERANCE,))
     chosen, onto = problem.chosen, problem.onto
     outcomes = np.column_stack([test.values for test in chosen])
     norms = np.linalg.norm(onto @ outcomes, axis=0)
@@ -100,66 +69,40 @@ def minimal(
     )
 
 
-def projected(
-    operators: ArrayLike, initial: ArrayLike, final: ArrayLike
-) -> tuple[Floats, Floats, Floats]:
+def projected(operators: Floats, initial: Floats, final: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the operators, start and final vector of a minimal model, by orthogonal projection.
 
     Its state has no meaning. But core tests can be nearly dependent, which magnifies rounding
     error, and this basis is as well conditioned as the one given.
     """
-    problem = _analyse(operators, initial, final, None, CLEAREST_FIRST)
+    problem = _Problem(operators, initial, final[:, None], CLEAREST_FIRST)
     size = len(problem.unit)
     onto = np.eye(size) if len(problem.onto) == size else problem.onto
     return onto @ problem.operators @ onto.T, problem.initial @ onto.T, onto @ problem.columns[:, 0]
 
 
-class _Problem(NamedTuple):
+class _Problem:
     """A model with its coordinates in `unit`s. The rows of `onto` span the part that matters."""
 
-    operators: Floats
-    initial: Floats
-    columns: Floats
-    unit: Floats
-    onto: Floats
-    chosen: list["_Vector"]
+    def __init__(
+        self, operators: Floats, initial: Floats, columns: Floats, cuts: tuple[float, ...]
+    ) -> None:
+        operators, everything = np.asarray(operators), np.eye(len(columns))
+        self.unit = unit = _units(operators, columns[:, 0])
+        self.operators = operators * unit / unit[:, None]
+        self.initial, self.columns = initial * unit, columns / unit[:, None]
+        signed = bool(min(operators.min(), columns[:, 0].min(), initial.min()) < 0)
 
+        histories = _Span(self.operators.transpose(0, 2, 1), everything, signed, CLEAREST_FIRST)
+        histories.grow([_Vector((), i, row) for i, row in enumerate(np.atleast_2d(self.initial))])
+        reached = everything if len(histories.basis) == len(unit) else histories.basis
 
-def _analyse(
-    operators: ArrayLike,
-    initial: ArrayLike,
-    final: ArrayLike,
-    keep: ArrayLike | None,
-    cuts: tuple[float, ...],
-) -> _Problem:
-    matrices = _checks.square_matrices(operators, "operators", 3)
-    size = matrices.shape[1]
-    start = _checks.finite_array(initial, "initial", 2 if np.ndim(initial) == 2 else 1)
-    end = _checks.vector(final, "final", size)
-    kept = np.empty((size, 0)) if keep is None else _checks.finite_array(keep, "keep", 2)
-    for name, length in (("initial", start.shape[-1]), ("keep", len(kept))):
-        if length != size:
-            raise ValueError(f"{name} has entries for {length} states, but there are {size}")
-
-    unit = _units(matrices, end)
-    matrices = matrices * unit / unit[:, None]
-    columns = np.column_stack([end, kept]) / unit[:, None]
-    starts = np.atleast_2d(start) * unit
-    signed = bool(min(matrices.min(), end.min(), starts.min()) < 0)
-
-    histories = _Span(matrices.transpose(0, 2, 1), np.eye(size), signed, CLEAREST_FIRST)
-    histories.grow([_Vector((), i, row) for i, row in enumerate(starts)])
-    reached = np.eye(size) if len(histories.basis) == size else histories.basis
-
-    tests = _Span(matrices, reached, signed, cuts)
-    seeds = [_Vector((), i, column) for i, column in enumerate(columns.T)]
-    tests.grow(tests.extensions(seeds[:1]))
-    tests.grow(seeds[:1])
-    tests.grow(seeds[1:])
-    if not tests.chosen:
-        raise ValueError("initial, operators and final give every word the value 0")
-
-    return _Problem(matrices, start * unit, columns, unit, tests.basis @ reached, tests.chosen)
+        tests = _Span(self.operators, reached, signed, cuts)
+        seeds = [_Vector((), i, column) for i, column in enumerate(self.columns.T)]
+        tests.grow(tests.extensions(seeds[:1]))
+        tests.grow(seeds[:1])
+        tests.grow(seeds[1:])
+        self.onto, self.chosen = tests.basis @ reached, tests.chosen
 
 
 def _units(operators: Floats, final: Floats) -> Floats:
@@ -236,6 +179,5 @@ class _Span:
             taken.append(best)
         new = [candidates[i] for i in sorted(taken)]
         self.chosen += new
-        return new, [
-            candidates[i] for i in np.flatnonzero(np.linalg.norm(rows, axis=1) > TOLERANCE)
-        ]
+        left = np.flatnonzero(np.linalg.norm(rows, axis=1) > TOLERANCE)
+        return new, [candidates[i] for i in left]

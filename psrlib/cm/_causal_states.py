@@ -37,8 +37,7 @@ FIRST_SIZE, MAX_STATES = 128, 32_768
 def is_unifilar(model: OperatorModel) -> bool:
     """Return whether `model` is an HMM in which a state and a symbol fix the next state.
 
-    This belongs to the presentation and not to the process. A PSR has no hidden states, so the
-    answer for one is False.
+    This belongs to the presentation, not the process. A PSR has no hidden states, so gives False.
 
     >>> from psrlib import cm, processes
     >>> cm.is_unifilar(processes.even()), cm.is_unifilar(processes.simple_nonunifilar_source())
@@ -134,12 +133,8 @@ class _Search:
         self._entered_from: dict[tuple[int, int], int] = {}
         # Each entry is an edge: -ln(path probability), source, symbol, and the state it leads to.
         self.frontier: list[tuple[float, int, int, Floats]] = []
-        self.leak, self._entropy, self._sound = np.inf, 0.0, True
+        self.explored, self.leak, self._entropy, self._sound = 0, np.inf, 0.0, True
         self._add(seed, seed @ process.signature, 0.0, listed=True)
-
-    @property
-    def explored(self) -> int:
-        return len(self._predictions)
 
     def run(self, n_states: int, allow_tail: bool) -> HMM | None:
         """Explore up to `n_states`, and return the causal states if that has settled them."""
@@ -233,6 +228,7 @@ class _Search:
             emission /= emission.sum()
         if listed:
             self._cells.setdefault(self._cell(prediction), []).append(number)
+        self.explored += 1
         self._predictions.append(prediction)
         self._emission.append(emission)
         self._successor.append([-1] * len(emission))

@@ -125,10 +125,8 @@ class _Filter:
         n, self._n_symbols = machine.emission.shape
         state, symbol, target, self._probability = machine.edges
         self._source, self._target = state, symbol * n + target
-        self._arrive = csr_array(
-            (np.ones(len(state)), (self._target, np.arange(len(state)))),
-            shape=(self._n_symbols * n, len(state)),
-        )
+        entries = np.ones(len(state)), (self._target, np.arange(len(state)))
+        self._arrive = csr_array(entries, (self._n_symbols * n, len(state)))
 
     def step(self, beliefs: Floats) -> tuple[Floats, Floats, Integers, Floats]:
         """Return each belief's expected loss and next-symbol distribution, the flat indices of the

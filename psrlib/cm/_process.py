@@ -38,13 +38,9 @@ class Process:
         self.model: OperatorModel = hmm or _stationary_psr(model)
         self.hmm = hmm
 
-    @property
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
-        return np.asarray(self.model.operators), self.model.initial, self.model.final
-
     @cached_property
     def _reduction(self) -> reduction.Reduction:
-        return reduction.minimal(*self._arrays)
+        return reduction.minimal(self.model.operators, self.model.initial, self.model.final)
 
     @property
     def rank(self) -> int:
@@ -65,7 +61,7 @@ class Process:
 
     @cached_property
     def minimal_operators(self) -> Floats:
-        return reduction.projected(*self._arrays)[0]
+        return reduction.projected(self.model.operators, self.model.initial, self.model.final)[0]
 
 
 def _stationary_hmm(model: HMM) -> HMM:
@@ -77,7 +73,7 @@ def _stationary_hmm(model: HMM) -> HMM:
         classes = [states for states in classes if distance[states[0]] < np.inf]
     starts = np.array([_long_run.stationary(transition, states) for states in classes])
     if len(classes) > 1:
-        predictions = reduction.minimal(np.asarray(model.operators), starts, model.final).initial
+        predictions = reduction.minimal(model.operators, starts, model.final).initial
         differs = ~np.isclose(predictions, predictions[0], rtol=1e-10, atol=0).all(axis=1)
         if differs.any():
             raise NotErgodicError(

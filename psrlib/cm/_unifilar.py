@@ -23,11 +23,6 @@ def long_run(emission: Floats, next_state: Integers) -> tuple[Integers, Floats]:
     return recurrent, _long_run.stationary(transition, recurrent)
 
 
-def stationary_machine(emission: Floats, next_state: Integers) -> HMM:
-    """Return the machine, started in the distribution of `long_run`."""
-    return HMM(sparse.unifilar(emission, next_state), long_run(emission, next_state)[1])
-
-
 def minimised(emission: Floats, next_state: Integers, pi: Floats | None = None) -> HMM:
     """Merge states with the same future, by Moore's partition refinement (chapter 8).
 
@@ -43,9 +38,9 @@ def minimised(emission: Floats, next_state: Integers, pi: Floats | None = None) 
             break
         block = finer
     first = np.unique(block, return_index=True)[1]
-    if pi is None:
-        return stationary_machine(emission[first], ahead[first])
-    return HMM(sparse.unifilar(emission[first], ahead[first]), np.bincount(block, pi))
+    tables = emission[first], ahead[first]
+    start = long_run(*tables)[1] if pi is None else np.bincount(block, pi)
+    return HMM(sparse.unifilar(*tables), start)
 
 
 def until_synchronised(machine: HMM) -> Floats | None:

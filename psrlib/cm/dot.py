@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from psrlib import _checks
 from psrlib.models.hmm import HMM
+
+ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"})
 
 
 def to_dot(
@@ -28,19 +31,12 @@ def to_dot(
     }
     """
     model = HMM.checked(model).pruned()
-    states = _escaped(names, "names", model.n_states)
-    symbols = _escaped(alphabet, "alphabet", model.n_symbols)
+    states = _checks.labels(names, "names", range(model.n_states))
+    symbols = _checks.labels(alphabet, "alphabet", range(model.n_symbols))
     lines = ["rankdir=LR", "node [shape=circle]"]
-    lines += [f'{i} [label="{name}"]' for i, name in enumerate(states)]
+    lines += [f'{i} [label="{name.translate(ESCAPES)}"]' for i, name in enumerate(states)]
     lines += [
-        f'{i} -> {j} [label="{symbols[x]} | {float(p)!r}"]'
+        f'{i} -> {j} [label="{symbols[x].translate(ESCAPES)} | {float(p)!r}"]'
         for i, x, j, p in zip(*model.edges, strict=True)
     ]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
-
-
-def _escaped(labels: Sequence[str] | None, name: str, count: int) -> list[str]:
-    if labels is not None and len(labels) != count:
-        raise ValueError(f"{name} has {len(labels)} entries, but the model needs {count}")
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"})
-    return [str(label).translate(escapes) for label in (range(count) if labels is None else labels)]

@@ -97,9 +97,8 @@ def block_entropies(model: OperatorModel, max_length: int) -> Floats:
     >>> cm.block_entropies(processes.golden_mean(), 3).round(3)
     array([0.   , 0.918, 1.585, 2.252])
     """
-    process, max_length = Process(model), _checks.whole_number(max_length, "max_length")
-    if max_length > MAX_LENGTH:
-        raise ValueError(f"max_length must be at most {MAX_LENGTH:,}, but is {max_length:,}")
+    process = Process(model)
+    max_length = _checks.whole_number(max_length, "max_length", 0, MAX_LENGTH)
     if process.hmm and (rates := until_synchronised(process.hmm)) is not None:
         return np.cumsum([0, *np.pad(rates, (0, max_length), "edge")[:max_length]])
     states = process.model.initial[None]

@@ -28,17 +28,11 @@ from psrlib.em.forward_backward import ForwardBackward
 
 
 class Run(NamedTuple):
-    """Where a run of EM ended. Its arrays are read-only.
+    """The `operators` and `initial` at which a run of EM ended. Its arrays are read-only.
 
-    Attributes
-    ----------
-    operators, initial
-        The model after the last iteration.
-    trace
-        The log-likelihood, in nats, after each iteration. It never falls, and its last entry
-        belongs to this model. A pseudocount a adds a times the sum of the parameters' logarithms.
-    converged
-        Whether the run met its tolerance, and did not merely use up its iterations.
+    `trace` holds the log-likelihood, in nats, after each iteration. It never falls, and its last
+    entry belongs to this model. A pseudocount a adds a times the sum of the parameters' logarithms.
+    `converged` says whether the run met its tolerance, and did not merely use up its iterations.
     """
 
     operators: Floats

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from psrlib import _checks
-from psrlib._checks import Floats, Seed
+from psrlib._checks import Floats, Seed, exposed
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
 from psrlib.em.baum_welch import Run, baum_welch, factored
@@ -32,20 +32,9 @@ class FittedHMM(HMM):
         self._best = max(runs, key=lambda run: run.trace[-1])
         super().__init__(self._best.operators, self._best.initial)
 
-    @property
-    def runs(self) -> tuple[Run, ...]:
-        """Every run. If few of them reach the best likelihood, more restarts may beat it."""
-        return self._runs
-
-    @property
-    def converged(self) -> bool:
-        """Whether the best run met the tolerance, and did not merely use up its iterations."""
-        return self._best.converged
-
-    @property
-    def trace(self) -> Floats:
-        """The best run's `Run.trace`. With no pseudocount, it ends at this model's likelihood."""
-        return self._best.trace
+    runs: tuple[Run, ...] = exposed("_runs", "Every run. If few reach the best, try more restarts.")
+    converged: bool = exposed("_best.converged", "Whether the best run met the tolerance.")
+    trace: Floats = exposed("_best.trace", "The best run's `Run.trace`, which ends at this model.")
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, converged={self.converged})"

@@ -9,21 +9,20 @@ Jaeger (2000), "Observable operator models for discrete stochastic time series".
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psrlib import _checks
-from psrlib._checks import Floats, Integers
+from psrlib._checks import Floats, Integers, exposed
 
 
 class Model(ABC):
     """A start vector, a matrix for each symbol, and a final vector. Models are immutable.
 
-    Every model also has `operators`, `process`, `encode`, `log_likelihood`, `filter`, `predict`
-    and `sample`: see `OperatorModel`, or `ControlledModel` where there are actions. A subclass
-    gives its `initial` and `final` vectors, and the shape of its `alphabet`.
+    Every model also has `log_likelihood`, `filter`, `predict` and `sample`: see `OperatorModel`, or
+    `ControlledModel` where there are actions. A subclass gives its `initial` and `final` vectors,
+    and the shape of its `alphabet`.
     """
 
     #: Whether a symbol is a pair (action, observation).
@@ -40,20 +39,10 @@ class Model(ABC):
             raise TypeError(f"{name} must be {cls._described_as}, not {type(model).__name__}")
         return model
 
-    @property
-    def initial(self) -> Floats:
-        """The state before any symbol, a row vector."""
-        return _checks.read_only(self._initial)
-
-    @property
-    def final(self) -> Floats:
-        """The vector that turns an unnormalised state into a probability."""
-        return _checks.read_only(self._final)
-
-    @property
-    def dimension(self) -> int:
-        """The length of the state vector."""
-        return len(self._initial)
+    initial: Floats = exposed("_initial", "The state before any symbol, a row vector.")
+    operators: Floats = exposed("_operators", "A square matrix for each of the `events`.")
+    final: Floats = exposed("_final", "What turns an unnormalised state into a probability.")
+    dimension: int = exposed("_initial.size", "The length of the state vector.")
 
     @property
     def events(self) -> list[Any]:
@@ -73,6 +62,10 @@ class Model(ABC):
         0.3725
         """
         return float(np.exp(self.log_probability(word, history)))
+
+    @abstractmethod
+    def encode(self, word: Any, name: str, /) -> Integers:
+        """Return `word` as a checked array of the symbols of `process`. Errors call it `name`."""
 
     @abstractmethod
     def log_probability(self, word: Any, history: Any = ()) -> float:
@@ -130,6 +123,11 @@ class Model(ABC):
         return self
 
     @property
+    def process(self) -> Any:
+        """The model itself, or with actions that of the pairs under uniformly random actions."""
+        return self
+
+    @property
     def source(self) -> Self:
         """The model that filters for this one: itself, or the one that `PSR.from_model` reduced."""
         return self
@@ -145,11 +143,3 @@ class Model(ABC):
                 f"states has shape {array.shape}, but a state has {self.dimension} entries"
             )
         return array.reshape(-1, self.dimension), array.shape[:-1]
-
-    if TYPE_CHECKING:
-
-        @property
-        def operators(self) -> Floats: ...
-        @property
-        def process(self) -> Any: ...
-        def encode(self, word: Any, name: str, /) -> Integers: ...

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers
-from psrlib._frequent_words import FrequentWords, totals
+from psrlib._checks import Floats, Integers, exposed
+from psrlib._frequent_words import FrequentWords
 from psrlib._sequences import Data, Sequences
 from psrlib.models import sparse
 from psrlib.models.hmm import HMM
@@ -27,14 +27,10 @@ class MarkovChain(HMM):
     """
 
     def __init__(self, order: int, emission: Floats, next_state: Integers) -> None:
-        emission = _checks.probabilities(emission, "emission")
-        super().__init__(sparse.unifilar(emission, next_state), np.eye(1, len(emission))[0])
+        emission, next_state = sparse.checked_tables(emission, next_state)
+        # Its state is always known, so following one edge beats a matrix product at any size.
+        super().__init__(sparse.unifilar(emission, next_state, 0), np.eye(1, len(emission))[0])
         self._order, self._emission = order, emission
-
-    @classmethod
-    def fit(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:  # type: ignore[override]
-        """Return ``from_data(data, order, n_symbols=n_symbols)``: a chain, and not `HMM.fit`."""
-        return cls.from_data(data, order, n_symbols=n_symbols)
 
     @classmethod
     def from_data(cls, data: Data, order: int, *, n_symbols: int | None = None) -> Self:
@@ -48,36 +44,28 @@ class MarkovChain(HMM):
         and the empty context falls back on even odds. So no symbol is ever impossible, and a rare
         context leans on a shorter one.
 
-        Parameters
-        ----------
-        data
-            One sequence, or a list of sequences that each start afresh.
-        order
-            The number of symbols remembered, from 0 to 64.
-        n_symbols
-            The size of the alphabet. By default, one more than the largest symbol.
+        `data` is one sequence or a list of them, and `order` is from 0 to 64. The alphabet has
+        `n_symbols`, by default one more than the largest symbol.
 
-        Examples
-        --------
         >>> from psrlib import MarkovChain, processes
         >>> chain = MarkovChain.from_data(processes.golden_mean().sample(100_000, rng=0), 1)
         >>> chain.predict([0]).round(2), chain.predict([1]).round(2)
         (array([0., 1.]), array([0.5, 0.5]))
         """
-        if (order := _checks.whole_number(order, "order")) > MAX_ORDER:
-            raise ValueError(f"order must be at most {MAX_ORDER}, but is {order}")
+        order = _checks.whole_number(order, "order", 0, MAX_ORDER)
         sequences = Sequences(data, n_symbols)
         k, most = sequences.n_symbols, MAX_ENTRIES // sequences.n_symbols
-        stream = np.concatenate([[k], *sequences.stream(), [k]])
-        contexts = FrequentWords(stream, k, 1, order, anchors=False, most=most)
+        contexts = FrequentWords(sequences.padded(), k, 1, order, anchors=False, most=most)
         if not contexts.complete:
             raise ValueError(
                 f"order is {order}, which is too high: the contexts of up to "
                 f"{contexts.length[-1] + 1} symbols pass the limit of {MAX_ENTRIES:,} probabilities"
             )
-        counts = totals(contexts.following(stream, k + 1), contexts.suffix)[:, :k]
-        emission, next_state = np.full(counts.shape, 1 / k), np.zeros(counts.shape, np.int64)
-        next_state[contexts.prefix[1:], contexts.last[1:]] = np.arange(1, len(counts))
+        n_states, longer = len(contexts.count), (contexts.prefix[1:], contexts.last[1:])
+        counts, next_state = np.zeros((2, n_states, k), np.int64)
+        counts[n_states - len(contexts.beyond) :] = contexts.beyond[:, :k]
+        counts[longer], next_state[longer] = contexts.count[1:], np.arange(1, n_states)
+        emission = np.full(counts.shape, 1 / k)
         for length in range(order + 1):
             h = slice(*np.searchsorted(contexts.length, [length, length + 1]))
             n, shorter = counts[h], contexts.suffix[h]
@@ -86,10 +74,9 @@ class MarkovChain(HMM):
             next_state[h] = np.where(next_state[h] > 0, next_state[h], next_state[shorter])
         return cls(order, emission, next_state)
 
-    @property
-    def order(self) -> int:
-        """The number of symbols remembered."""
-        return self._order
+    fit = from_data  # type: ignore[assignment]  # or a chain would inherit Baum-Welch
+
+    order: int = exposed("_order", "The number of symbols remembered.")
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, order={self.order})"

@@ -7,9 +7,8 @@ factor cancels in the update, so the two have the same states, and one recursion
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -17,12 +16,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers, Seed
+from psrlib._checks import Floats, Integers, Seed, exposed
 from psrlib._sequences import Sequences
 from psrlib.errors import ImpossibleWordError
 from psrlib.models import _display
 from psrlib.models.base import Model
-from psrlib.models.psr import PSR
+from psrlib.models.psr import PSR, check_conservation
 from psrlib.models.uncontrolled import OperatorModel
 
 if TYPE_CHECKING:
@@ -53,19 +52,10 @@ class ControlledModel(Model):
 
     A history or a test is a sequence of pairs (action, observation), by number or by name.
 
-    Parameters
-    ----------
-    process
-        The model of the symbols ``action * n_observations + observation`` under uniformly random
-        actions.
-    n_actions
-        The number of actions.
-    reward
-        ``state @ reward[a]`` is the expected reward for taking the action a now.
-    discount
-        The worth of a reward that comes one step later.
-    actions, observations
-        Their names. By default, their numbers.
+    `process` writes the symbols ``action * n_observations + observation``, choosing evenly among
+    `n_actions`. The expected reward for taking a now is ``state @ reward[a]``, and one that comes a
+    step later is worth `discount` times as much. Either may be None. `actions` and `observations`
+    are names, by default numbers.
     """
 
     has_actions = True
@@ -75,7 +65,6 @@ class ControlledModel(Model):
         self,
         process: OperatorModel,
         n_actions: int,
-        *,
         reward: ArrayLike | None = None,
         discount: float | None = None,
         actions: Names = None,
@@ -88,7 +77,7 @@ class ControlledModel(Model):
             )
         n_observations = process.n_symbols // n_actions
         super().__init__(process.initial, process.final, (n_actions, n_observations))
-        self._process = process
+        self._process, self._n_actions, self._n_observations = process, n_actions, n_observations
         self._actions = checked_names(actions, "actions", n_actions)
         self._observations = checked_names(observations, "observations", n_observations)
         self._discount = None if discount is None else _checks.fraction(discount, "discount")
@@ -99,50 +88,17 @@ class ControlledModel(Model):
                 f"column for each entry of the state: {(n_actions, self.dimension)}"
             )
 
-    @property
-    def process(self) -> OperatorModel:
-        """The process of the pairs, numbered by `encode`, under uniformly random actions."""
-        return self._process
-
-    @property
-    def operators(self) -> Floats:
-        """The matrices, of shape ``(n_actions, n_observations, dimension, dimension)``."""
-        return _checks.read_only(self._operators)
-
-    @property
-    def reward(self) -> Floats | None:
-        """``state @ reward[a]`` is the expected reward for the action a. None if there is none."""
-        return None if self._reward is None else _checks.read_only(self._reward)
-
-    @property
-    def discount(self) -> float | None:
-        """The worth of a reward that comes one step later, if one was given."""
-        return self._discount
-
-    @property
-    def actions(self) -> tuple[str, ...]:
-        """The actions' names."""
-        return self._actions
-
-    @property
-    def observations(self) -> tuple[str, ...]:
-        """The observations' names."""
-        return self._observations
-
-    @property
-    def n_actions(self) -> int:
-        """The number of actions."""
-        return len(self._actions)
-
-    @property
-    def n_observations(self) -> int:
-        """The number of observations."""
-        return len(self._observations)
+    process: OperatorModel = exposed("_process", "The process of the pairs, under random actions.")
+    reward: Floats | None = exposed("_reward", "The expected reward is ``state @ reward[a]``.")
+    discount: float | None = exposed("_discount", "The worth of a reward that is one step later.")
+    actions: tuple[str, ...] = exposed("_actions", "The actions' names.")
+    observations: tuple[str, ...] = exposed("_observations", "The observations' names.")
+    n_actions: int = exposed("_n_actions", "The number of actions.")
+    n_observations: int = exposed("_n_observations", "The number of observations.")
 
     def log_probability(self, word: Steps, history: Steps = ()) -> float:
-        test, past = self.encode(word, "word"), self.encode(history, "history")
-        with self._naming(past):
-            log_probability = self._process.log_probability(test, past)
+        test = self.encode(word, "word")
+        log_probability = self._given(history, partial(self._process.log_probability, test))
         return min(log_probability + len(test) * float(np.log(self.n_actions)), 0.0)
 
     def log_likelihood(self, history: Steps | Sequence[Steps]) -> float:
@@ -175,9 +131,7 @@ class ControlledModel(Model):
         array([[0.5 , 0.5 ],
                [0.85, 0.15]])
         """
-        past = self.encode(history, "history")
-        with self._naming(past):
-            return self._process.filter(past)
+        return self._given(history, self._process.filter)
 
     def predict(self, history: Steps = ()) -> Floats:
         """Return the distribution of the observation after `history`, in a row for each action.
@@ -187,9 +141,7 @@ class ControlledModel(Model):
         array([[1. , 0. ],
                [0.5, 0.5]])
         """
-        past = self.encode(history, "history")
-        with self._naming(past):
-            joint = self._process.predict(past).reshape(self.n_actions, -1)
+        joint = self._given(history, self._process.predict).reshape(self.n_actions, -1)
         return joint / joint.sum(axis=1, keepdims=True)
 
     def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Trajectory:
@@ -250,11 +202,10 @@ class ControlledModel(Model):
         choices = sum(map(len, episodes)) * float(np.log(self.n_actions))
         return self._process.log_likelihood(episodes) + choices
 
-    @contextmanager
-    def _naming(self, past: Integers) -> Iterator[None]:
-        """Retell an impossible symbol of `past` as an action and an observation."""
+    def _given(self, history: Steps, question: Callable[[Integers], Any]) -> Any:
+        """Ask `process` about `history`, and retell an impossible symbol as a pair of names."""
         try:
-            yield
+            return question(past := self.encode(history, "history"))
         except ImpossibleWordError as error:
             if past.ndim > 1:
                 raise
@@ -269,15 +220,9 @@ class ControlledModel(Model):
 class ControlledPSR(ControlledModel):
     """A linear predictive state representation with actions, in any basis.
 
-    Parameters
-    ----------
-    operators
-        ``operators[a, o]`` is the square matrix of the action a and the observation o.
-    initial, final
-        The start and final vectors. They must satisfy ``initial @ final == 1`` and, for every
-        action, ``operators[a].sum(axis=0) @ final == final``.
-    reward, discount, actions, observations
-        As in `ControlledModel`.
+    ``operators[a, o]`` is the square matrix of the action a and the observation o. The start and
+    final vectors need ``initial @ final == 1``, and ``operators[a].sum(axis=0) @ final == final``
+    for every a. `reward`, `discount`, `actions` and `observations` are as in `ControlledModel`.
     """
 
     def __init__(
@@ -293,20 +238,10 @@ class ControlledPSR(ControlledModel):
     ) -> None:
         matrices = _checks.square_matrices(operators, "operators", 4)
         end = _checks.vector(final, "final", matrices.shape[-1])
-        leaks = np.abs(matrices.sum(axis=1) @ end - end).max(axis=1)
-        if leaks.max() > _checks.SUM_TOLERANCE * np.abs(end).max():
-            raise ValueError(
-                f"operators must conserve probability, but operators[{leaks.argmax()}].sum(axis=0)"
-                f" @ final differs from final by {leaks.max():.3g}"
-            )
-        super().__init__(
-            PSR(np.concatenate(matrices) / len(matrices), initial, end),
-            len(matrices),
-            reward=reward,
-            discount=discount,
-            actions=actions,
-            observations=observations,
-        )
+        for a, of_action in enumerate(matrices):
+            check_conservation(of_action, end, f"operators[{a}]")
+        process = PSR(np.concatenate(matrices) / len(matrices), initial, end)
+        super().__init__(process, len(matrices), reward, discount, actions, observations)
 
     @staticmethod
     def fit(
@@ -323,29 +258,19 @@ class ControlledPSR(ControlledModel):
         The policy that chose the actions is divided out. It may be far from uniform, and may react
         to what it saw, but it must always give every action some chance.
 
-        Parameters
-        ----------
-        data
-            A `Trajectory`, a list of them, or a tuple ``(actions, observations)`` or ``(actions,
-            observations, rewards)``. Each part is one sequence, or many that start afresh and
-            whose lengths do not depend on what happened in them. From many, the start state is
-            learned; from one, it is the average state. With rewards, the state is made large enough
-            to predict them, but is still updated from actions and observations alone.
-        rank
-            The length of the state, if you want to fix it.
-        probabilities
-            For each step, the probability that the policy gave to the action that it took. By
-            default they are estimated, which is right if the policy depends only on a recent
-            history short enough to recur often in the data. Give them if it remembers more, or if
-            it saw anything that is not among the observations.
-        discount
-            Kept for planning.
-        actions, observations
-            Their names, or how many there are. By default, one more than the largest in the data.
-            There may be up to 1,000 pairs of them.
+        `data` is a `Trajectory`, a list of them, or a tuple ``(actions, observations)`` with or
+        without ``rewards`` as a third part. Each part is one sequence, or many that start afresh
+        and whose lengths do not depend on what happened in them. From many, the start state is
+        learned; from one, it is the average state. With rewards, the state is made large enough to
+        predict them, but is still updated from actions and observations alone.
 
-        Examples
-        --------
+        `probabilities` holds the chance that the policy gave to each action that it took. By
+        default they are estimated, which is right if it depends only on a recent history short
+        enough to recur often. Give them if it remembers more, or saw more than the observations.
+
+        `rank` fixes the length of the state, and `discount` is kept for planning. `actions` and
+        `observations` are names or counts, by default read from the data: up to 1,000 pairs.
+
         >>> from psrlib import ControlledPSR, processes
         >>> model = ControlledPSR.fit(processes.tiger().sample(50_000, rng=0))
         >>> model.rank, model.predict([(0, 0)])[0].round(1)
@@ -353,19 +278,9 @@ class ControlledPSR(ControlledModel):
         """
         from psrlib import offpolicy  # which builds on this module
 
-        return offpolicy.fit(
-            data,
-            rank,
-            probabilities=probabilities,
-            discount=discount,
-            actions=actions,
-            observations=observations,
-        )
+        return offpolicy.fit(data, rank, probabilities, discount, actions, observations)
 
-    @property
-    def rank(self) -> int:
-        """The length of the state vector."""
-        return self.dimension
+    rank: int = exposed("dimension", "The length of the state vector.")
 
 
 def checked_names(names: Names, argument: str, count: int) -> tuple[str, ...]:

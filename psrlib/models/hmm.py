@@ -8,7 +8,6 @@ The forward recursion is that of Rabiner (1989), with the symbols on the edges.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,17 +16,10 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, sparray
 
 from psrlib import _checks, markov
-from psrlib._checks import Floats, Integers, Seed
-from psrlib._kernels import strides
+from psrlib._checks import Floats, Integers, Seed, exposed
+from psrlib._kernels import forward, strides
 from psrlib._kernels.alias import Walker
-from psrlib._kernels.forward import (
-    UNDERFLOW,
-    Scan,
-    by_column,
-    forward,
-    forward_in_logs,
-    scan_batches,
-)
+from psrlib._kernels.forward import UNDERFLOW, Scan, by_column, scan_batches
 from psrlib._sequences import Data, Sequences
 from psrlib.models import sparse
 from psrlib.models.sparse import Edges, SparseOperators
@@ -43,19 +35,12 @@ TINIEST = 1e-300
 class HMM(OperatorModel):
     """A hidden Markov model that emits a symbol on each transition.
 
+    ``operators[x, i, j] = P(emit x, go to j | at i)``. A list of scipy sparse matrices stays
+    sparse, so that the cost of a model follows its edges and not the square of its states.
+
     Its state, as `filter` returns it, is the belief: the distribution of the hidden state that
-    will emit the next symbol.
+    will emit the next symbol. The first is `initial`, by default the stationary distribution.
 
-    Parameters
-    ----------
-    operators
-        ``operators[x, i, j] = P(emit x, go to j | at i)``. A list of scipy sparse matrices stays
-        sparse, so that the cost of a model follows its edges and not the square of its states.
-    initial
-        The distribution of the first hidden state. By default, the stationary one.
-
-    Examples
-    --------
     >>> from psrlib import HMM
     >>> even = HMM([[[0.5, 0], [0, 0]], [[0, 0.5], [1, 0]]])
     >>> even.predict([0, 1, 1])
@@ -83,7 +68,7 @@ class HMM(OperatorModel):
                 initial = markov.stationary(sparse.total(matrices))
             except ValueError as error:
                 raise ValueError(f"initial must be given, because the hidden {error}") from None
-        start = _checks.distribution(initial, "initial", n_states)
+        start = _checks.probabilities(_checks.vector(initial, "initial", n_states), "initial")
         super().__init__(matrices, start, np.ones(n_states))
 
     @staticmethod
@@ -98,7 +83,7 @@ class HMM(OperatorModel):
         >>> HMM.from_emissions([[0.85, 0.15], [0.25, 0.75]], [[0.9, 0.1], [0.2, 0.8]]).initial
         array([0.625, 0.375])
         """
-        moves = _checks.stochastic_matrix(transition)
+        moves = markov.checked(_checks.finite_array(transition, "transition", 2))
         emits = _checks.finite_array(emission, "emission", 2)
         if len(emits) != len(moves):
             raise ValueError(
@@ -119,15 +104,7 @@ class HMM(OperatorModel):
         >>> HMM.unifilar([[0.5, 0.5], [0, 1]], [[0, 1], [-1, 0]]).predict([0, 1])
         array([0., 1.])
         """
-        emits = _checks.probabilities(_checks.finite_array(emission, "emission", 2), "emission")
-        table = _checks.finite_array(next_state, "next_state", 2)
-        known = (table >= 0) & (table < len(table)) & (table % 1 == 0)
-        if table.shape != emits.shape or not (known | (emits == 0)).all():
-            raise ValueError(
-                f"next_state must have the shape of emission, {emits.shape}, and a state from 0 to "
-                f"{len(emits) - 1} wherever emission is not 0"
-            )
-        return HMM(sparse.unifilar(emits, np.where(known, table, 0).astype(np.int64)), initial)
+        return HMM(sparse.unifilar(*sparse.checked_tables(emission, next_state)), initial)
 
     @staticmethod
     def fit(
@@ -143,21 +120,16 @@ class HMM(OperatorModel):
         pseudocount: float = 0.0,
         rng: Seed = None,
     ) -> FittedHMM:
-        """Return the best of several runs of Baum-Welch (EM), as a `FittedHMM`.
-
-        The iterations use momentum, and never lower the likelihood. The result has `converged`,
-        `trace` and `runs`.
+        """Return the best of several runs of Baum-Welch (EM) with momentum, as a `FittedHMM`.
 
         Parameters
         ----------
         data
             One sequence, or a list of sequences of any lengths that each start afresh.
-        n_states
-            The number of hidden states.
-        n_symbols
-            The size of the alphabet. By default, one more than the largest symbol.
-        restarts
-            The number of runs. Each finds only a local optimum.
+        n_states, n_symbols
+            The model's size. By default, `n_symbols` is one more than the largest symbol.
+        restarts, rng
+            The number of runs, each of which finds only a local optimum, and their seed.
         max_iter, tol
             A run stops when its last tenth (or 15 iterations) gained under `tol` nats a symbol.
             If the best run uses up `max_iter` first, its `converged` is false and a warning says
@@ -172,8 +144,6 @@ class HMM(OperatorModel):
             Added to the expected count of every edge and every start. Without one, an edge that
             `data` do not need falls to 1e-15, and costs 50 bits whenever new data use it. For a
             small sample, try 0.1 to 1, divided by `n_states`. `trace` then includes a penalty.
-        rng
-            A seed or a generator.
 
         Examples
         --------
@@ -187,20 +157,15 @@ class HMM(OperatorModel):
         search = restarts, max_iter, tol, start
         return fit(data, n_states, n_symbols, *search, state_emissions, pseudocount, rng)
 
-    @property
-    def n_states(self) -> int:
-        """The number of hidden states."""
-        return self.dimension
+    n_states: int = exposed("dimension", "The number of hidden states.")
 
     @property
-    def operators(self) -> Floats:
+    def operators(self) -> Floats:  # type: ignore[override]
         """One matrix for each symbol, of shape ``(n_symbols, n_states, n_states)``.
 
         If sparse operators would fill over 2^26 numbers, it is a sequence of sparse matrices.
         """
-        with suppress(ValueError):
-            return _checks.read_only(self._dense)
-        return self._operators
+        return self._operators if self._dense is None else _checks.read_only(self._dense)
 
     @property
     def transition(self) -> Floats:
@@ -251,15 +216,16 @@ class HMM(OperatorModel):
         return f"{type(self).__name__}(n_states={self.n_states}, n_symbols={self.n_symbols})"
 
     @cached_property
-    def _dense(self) -> Floats:
-        return np.asarray(self._operators)
+    def _dense(self) -> Floats | None:
+        too_large = self._sparse and np.prod(self._operators.shape) > sparse.MAX_DENSE
+        return None if too_large else np.asarray(self._operators)
 
     @cached_property
     def _emission(self) -> Floats:
         if not self._sparse:
             return np.ascontiguousarray(self._operators.sum(axis=2).T)
         source, symbol, _, p = self.edges
-        return sparse.dense(p, source, symbol, (self.n_states, self.n_symbols))
+        return csr_array((p, (source, symbol)), (self.n_states, self.n_symbols)).toarray()
 
     @cached_property
     def _walker(self) -> Walker:
@@ -270,12 +236,13 @@ class HMM(OperatorModel):
         return float(self._with_restart[self._with_restart > 0].min())
 
     @cached_property
-    def _in_logs(self) -> tuple[Integers, Integers, Floats, bool, Floats]:
+    def _in_logs(self) -> tuple[Integers, Integers, Floats, int, bool, Floats]:
         operators = self._operators
         wide = operators.side_by_side if self._sparse else csr_array(np.hstack(operators))
         one_each = wide.nnz == self._emission.size and bool(self._emission.all())
         with np.errstate(divide="ignore"):
-            return wide.indptr, wide.indices, np.log(wide.data), one_each, np.log(self._initial)
+            edges = wide.indptr, wide.indices, np.log(wide.data)
+            return *edges, self.n_symbols, one_each, np.log(self._initial)
 
     def _successors(self, states: Floats) -> Floats:
         if not self._sparse:
@@ -292,9 +259,8 @@ class HMM(OperatorModel):
             if scan.failed_at != UNDERFLOW:
                 return scan
         # A state that the data have all but ruled out can still win later, so it must not become 0.
-        batches = (np.where(batch < self.n_symbols, batch, -1) for batch in sequences.stream())
-        kernel = partial(forward_in_logs, *self._in_logs)
-        scan = scan_batches(kernel, self._in_logs[-1], batches, states)
+        kernel = partial(forward.forward_in_logs, *self._in_logs)
+        scan = scan_batches(kernel, self._in_logs[-1], sequences.stream(), states)
         return scan._replace(state=np.exp(scan.state))
 
     def _log_likelihood(self, sequences: Sequences) -> float:
@@ -315,5 +281,5 @@ class HMM(OperatorModel):
         least = self._least_entry**stride
         if least * self._least_entry < TINIEST:
             return Scan(np.nan, self._initial, UNDERFLOW)
-        kernel = partial(forward, table, self._final, 0.0, TINIEST / least)
+        kernel = partial(forward.forward, table, self._final, 0.0, TINIEST / least)
         return scan_batches(kernel, self._initial, batches, states)

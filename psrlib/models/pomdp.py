@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
-from psrlib._checks import Floats, Seed
+from psrlib._checks import Floats, Seed, exposed
 from psrlib._kernels.alias import Walker
 from psrlib.models.controlled import ControlledModel, Names, Trajectory, checked_names
 from psrlib.models.hmm import HMM
@@ -21,18 +21,10 @@ from psrlib.models.hmm import HMM
 class POMDP(ControlledModel):
     """A partially observable Markov decision process. Its state is the belief.
 
-    Parameters
-    ----------
-    operators
-        ``operators[a, o, i, j] = P(observe o, go to j | at i, do a)``.
-    initial
-        The distribution of the first hidden state. By default, the uniform one.
-    reward
-        ``reward[a, i]`` is the expected reward for the action a in the hidden state i.
-    discount
-        The worth of a reward that comes one step later.
-    states, actions, observations
-        Their names. By default, their numbers.
+    ``operators[a, o, i, j] = P(observe o, go to j | at i, do a)``, and the first hidden state is
+    drawn from `initial`, by default uniformly. ``reward[a, i]`` is the expected reward for a at i,
+    and one that comes a step later is worth `discount` times as much. `states`, `actions` and
+    `observations` are names, by default numbers.
     """
 
     _described_as = "a POMDP"
@@ -53,14 +45,8 @@ class POMDP(ControlledModel):
         n_actions, _, n_states, _ = matrices.shape
         start = np.full(n_states, 1 / n_states) if initial is None else initial
         self._states = checked_names(states, "states", n_states)
-        super().__init__(
-            HMM(np.concatenate(matrices) / n_actions, start),
-            n_actions,
-            reward=reward,
-            discount=discount,
-            actions=actions,
-            observations=observations,
-        )
+        process = HMM(np.concatenate(matrices) / n_actions, start)
+        super().__init__(process, n_actions, reward, discount, actions, observations)
 
     @classmethod
     def from_tables(
@@ -90,15 +76,8 @@ class POMDP(ControlledModel):
         shows = _checks.probabilities(shows, "observation")
         return cls(np.einsum("aij,ajo->aoij", moves, shows), initial, **details)
 
-    @property
-    def states(self) -> tuple[str, ...]:
-        """The hidden states' names."""
-        return self._states
-
-    @property
-    def n_states(self) -> int:
-        """The number of hidden states."""
-        return self.dimension
+    states: tuple[str, ...] = exposed("_states", "The hidden states' names.")
+    n_states: int = exposed("dimension", "The number of hidden states.")
 
     @property
     def transition(self) -> Floats:

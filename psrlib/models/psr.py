@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers
-from psrlib._compiled import compiled
-from psrlib._kernels.forward import FINISHED, REORDER, Scan, advance, forward, scan_batches
+from psrlib._checks import Floats, Integers, exposed
+from psrlib._kernels.forward import FINISHED, Scan, draw, forward, scan_batches
 from psrlib._sequences import Data, Sequences
 from psrlib.models.base import Model
 from psrlib.models.uncontrolled import OperatorModel
@@ -31,21 +30,12 @@ ROUNDING = 1e-10
 class PSR(OperatorModel):
     """A linear predictive state representation, in any basis.
 
-    Parameters
-    ----------
-    operators
-        One square matrix for each symbol.
-    initial, final
-        The start and final vectors. So that probabilities sum to 1, they must satisfy
-        ``initial @ final == 1`` and ``operators.sum(axis=0) @ final == final``.
+    `operators` holds a square matrix for each symbol. So that probabilities sum to 1, the start and
+    final vectors need ``initial @ final == 1`` and ``operators.sum(axis=0) @ final == final``.
 
-    Notes
-    -----
     No algorithm can check in advance that every word's probability is non-negative. A method that
     meets a negative one raises `ValueError`. A next-symbol probability below 1e-10 counts as 0.
 
-    Examples
-    --------
     The even process, with the probabilities of the tests 0 and 1 as its state:
 
     >>> from psrlib import PSR
@@ -62,12 +52,7 @@ class PSR(OperatorModel):
         end = _checks.vector(final, "final", matrices.shape[1])
         if abs(start @ end - 1) > _checks.SUM_TOLERANCE:
             raise ValueError(f"initial @ final is {start @ end:.8g}, but must be 1")
-        leak = np.abs(matrices.sum(axis=0) @ end - end).max()
-        if leak > _checks.SUM_TOLERANCE * np.abs(end).max():
-            raise ValueError(
-                "operators must conserve probability, but operators.sum(axis=0) @ final differs "
-                f"from final by {leak:.3g}"
-            )
+        check_conservation(matrices, end, "operators")
         super().__init__(matrices, start / (start @ end), end)
 
     @overload
@@ -82,19 +67,12 @@ class PSR(OperatorModel):
     def from_model(model: Model, *, keep_reward: bool = False) -> ExactPSR | ExactControlledPSR:
         """Return the smallest PSR that gives every word the same probability as `model`.
 
-        Entry i of its state is the prediction of ``core_tests[i]``, and its `rank` is that of the
-        system-dynamics matrix. A model with actions gives a `ControlledPSR`.
+        Its state predicts its `core_tests`, and its `rank` is that of the system-dynamics matrix. A
+        model with actions gives a `ControlledPSR`. A fitted PSR is refused: see `as_linear`.
 
-        Parameters
-        ----------
-        model
-            An `HMM`, a `POMDP`, or a PSR with or without actions. See `as_linear` for a fitted PSR.
-        keep_reward
-            Lengthen the state, if need be, until the expected reward is linear in it. Otherwise
-            the result has a `reward` only where the predictions of observations determine it.
+        `keep_reward` lengthens the state, if need be, until the expected reward is linear in it.
+        Otherwise the result has a `reward` only where predictions of observations determine it.
 
-        Examples
-        --------
         >>> from psrlib import PSR, processes
         >>> even = PSR.from_model(processes.even())
         >>> even.core_tests, even.filter([0, 1])[-1]
@@ -119,19 +97,13 @@ class PSR(OperatorModel):
         matrix's singular values sink into sampling noise. Held-out data settle how frequent, and
         any close call on the rank. The same data always give the same model.
 
-        Parameters
-        ----------
-        data
-            One long sequence, or a list of sequences that each start afresh. From many, the start
-            state is learned too. A symbol that closes every one of them and occurs nowhere else is
-            taken to end the process, as in `io.read_strings`.
-        rank
-            The length of the state, if you want to fix it. The automatic choice stops at 200.
-        n_symbols
-            The size of the alphabet, up to 20,000. By default, one more than the largest symbol.
+        `data` is one long sequence, or a list of sequences that each start afresh. From many, the
+        start state is learned too. A symbol that closes every one of them and occurs nowhere else
+        is taken to end the process, as in `io.read_strings`.
 
-        Examples
-        --------
+        `rank` fixes the length of the state; the automatic choice stops at 200. `n_symbols` is the
+        size of the alphabet, up to 20,000, and by default one more than the largest symbol.
+
         >>> from psrlib import PSR, processes
         >>> model = PSR.fit(processes.even().sample(100_000, rng=0))
         >>> model.rank, model.predict([0, 1]).round(1)
@@ -141,10 +113,7 @@ class PSR(OperatorModel):
 
         return selection.fit(Sequences(data, n_symbols), rank)
 
-    @property
-    def rank(self) -> int:
-        """The length of the state vector."""
-        return self.dimension
+    rank: int = exposed("dimension", "The length of the state vector.")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(rank={self.rank}, n_symbols={self.n_symbols})"
@@ -173,36 +142,17 @@ class PSR(OperatorModel):
         return scan
 
     def _draw(self, rows: int, n: int, rng: np.random.Generator) -> Integers:
-        symbols = np.empty((rows, n), np.int64)
-        state = self._initial.copy()
-        _draw_by_prediction(self._columns, self._emission, self._final, state, symbols, rng)
+        symbols, state = np.empty((rows, n), np.int64), self._initial.copy()
+        draw(self._columns, self._emission, self._final, ROUNDING, state, symbols, rng)
         self._next_symbol(state)  # raises if the draw stopped at a negative probability
         return symbols
 
 
-@compiled(error_model="numpy", fastmath=REORDER)
-def _draw_by_prediction(
-    columns: Floats,
-    emission: Floats,
-    final: Floats,
-    state: Floats,
-    symbols: Integers,
-    rng: np.random.Generator,
-) -> None:
-    initial, ahead = state.copy(), np.empty_like(state)
-    for row in symbols:
-        state[:] = initial
-        for t in range(len(row)):
-            left, chosen = rng.random(), 0
-            for x in range(emission.shape[1]):
-                p = 0.0
-                for i in range(len(state)):
-                    p += state[i] * emission[i, x]
-                if p < -_checks.SUM_TOLERANCE:
-                    return
-                if p > ROUNDING and left >= 0:
-                    left, chosen = left - p, x
-            mass = advance(state, columns, chosen, final, ahead)
-            for j in range(len(state)):
-                state[j] = ahead[j] / mass
-            row[t] = chosen
+def check_conservation(operators: Floats, final: Floats, name: str) -> None:
+    """Refuse operators under which the next symbol's probabilities would not sum to 1."""
+    leak = np.abs(operators.sum(axis=0) @ final - final).max()
+    if leak > _checks.SUM_TOLERANCE * np.abs(final).max():
+        raise ValueError(
+            f"operators must conserve probability, but {name}.sum(axis=0) @ final differs from "
+            f"final by {leak:.3g}"
+        )

@@ -1,12 +1,10 @@
 """An HMM's operators stored by their edges, so that their size does not grow as n_states²."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, hstack
 
 from psrlib import _checks
@@ -26,11 +24,9 @@ class Edges(NamedTuple):
     target: Integers
     probability: Floats
 
-    def where(self, kept: NDArray[np.bool_]) -> Edges:
+    def where(self, kept: NDArray[np.bool_]) -> "Edges":
         """Return the edges that `kept` marks."""
-        return Edges(
-            self.source[kept], self.symbol[kept], self.target[kept], self.probability[kept]
-        )
+        return Edges._make(column[kept] for column in self)
 
     def operators(self, n_symbols: int, n_states: int) -> Any:
         """Return the operators, as an array or as `SparseOperators`: whichever is faster."""
@@ -92,11 +88,6 @@ def matrix(values: Floats, rows: Integers, columns: Integers, shape: tuple[int, 
     """Add `values` into a matrix, which is sparse if it is large and mostly zeros."""
     if shape[0] * shape[1] > max(SMALL, 16 * len(values)):
         return csr_array((values, (rows, columns)), shape)
-    return dense(values, rows, columns, shape)
-
-
-def dense(values: Floats, rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
-    """Add `values` into an array."""
     return np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1]).reshape(shape)
 
 
@@ -108,10 +99,23 @@ def total(operators: Any) -> Any:
     return matrix(probability, source, target, operators.shape[1:])
 
 
-def unifilar(emission: Floats, next_state: Integers) -> Any:
+def checked_tables(emission: ArrayLike, next_state: ArrayLike) -> tuple[Floats, Integers]:
+    """Return the two tables of a unifilar machine, or say what is wrong."""
+    emits = _checks.probabilities(_checks.finite_array(emission, "emission", 2), "emission")
+    table = _checks.finite_array(next_state, "next_state", 2)
+    whole = table.clip(0, len(table) - 1).astype(np.int64)
+    if table.shape != emits.shape or not ((table == whole) | (emits == 0)).all():
+        raise ValueError(
+            f"next_state must have the shape of emission, {emits.shape}, and a state from 0 to "
+            f"{len(emits) - 1} wherever emission is not 0"
+        )
+    return emits, whole
+
+
+def unifilar(emission: Floats, next_state: Integers, small: int = SMALL) -> Any:
     """Return the operators of a machine in which s writes x and goes to ``next_state[s, x]``."""
     n, k = emission.shape
-    if k * n * n <= SMALL:
+    if k * n * n <= small:
         return emission.T[:, :, None] * (next_state.T[:, :, None] == np.arange(n))
     columns, rows = np.maximum(next_state, 0), np.arange(n + 1) * k
     columns += n * np.arange(k)

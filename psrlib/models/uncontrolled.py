@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks, words
-from psrlib._checks import Floats, Integers, Seed
+from psrlib._checks import Floats, Integers, Seed, exposed
 from psrlib._kernels.forward import FINISHED, Scan, by_column
 from psrlib._sequences import Data, Sequences
 from psrlib.errors import ImpossibleWordError
@@ -32,36 +32,18 @@ class OperatorModel(Model):
 
     def __init__(self, operators: Any, initial: Floats, final: Floats) -> None:
         super().__init__(initial, final, (len(operators),))
-        self._operators = operators
+        self._operators, self._n_symbols = operators, len(operators)
 
-    @property
-    def operators(self) -> Floats:
-        """One matrix for each symbol, of shape ``(n_symbols, dimension, dimension)``."""
-        return _checks.read_only(self._operators)
-
-    @property
-    def emission(self) -> Floats:
-        """Column x is ``operators[x] @ final``. In an HMM, entry (i, x) is P(emit x | at i)."""
-        return _checks.read_only(self._emission)
-
-    @property
-    def n_symbols(self) -> int:
-        """The size of the alphabet."""
-        return len(self._operators)
-
-    @property
-    def process(self) -> Self:
-        """The model itself. Compare `ControlledModel.process`."""
-        return self
+    emission: Floats = exposed("_emission", "``state @ emission`` predicts the next symbol.")
+    n_symbols: int = exposed("_n_symbols", "The size of the alphabet.")
 
     def encode(self, word: ArrayLike, name: str = "word") -> Integers:
-        """Return `word` as a checked array of symbols. An error calls it `name`."""
         return Sequences.single(word, self.n_symbols, name).joined()
 
     def log_probability(self, word: ArrayLike, history: ArrayLike = ()) -> float:
         test = Sequences.single(word, self.n_symbols, "word")
         if isinstance(history, tuple) and not history:
-            return min(self._scan(test).log_probability, 0.0)
+            return min(self.source._scan(test).log_probability, 0.0)
         past = Sequences.single(history, self.n_symbols, "history")
         before = self._condition(past, "history").log_probability
         both = np.concatenate([past.joined(), test.joined()])
@@ -77,7 +59,7 @@ class OperatorModel(Model):
         >>> round(processes.coin().log_likelihood([[0, 1], [1]]), 4)
         -2.0794
         """
-        return self._log_likelihood(Sequences(data, self.n_symbols))
+        return self.source._log_likelihood(Sequences(data, self.n_symbols))
 
     def filter(self, symbols: Data) -> Floats:
         """Return the state before any of `symbols` and after each: shape ``(n + 1, dimension)``.
@@ -94,11 +76,11 @@ class OperatorModel(Model):
         rows = Sequences(symbols, self.n_symbols, name="symbols", allow_empty=True)
         if len(set(rows.lengths.tolist())) != 1:
             raise ValueError("symbols must be one sequence, or several of one length")
-        states = np.empty((rows.total + len(rows.lengths), self.dimension))
+        states = np.empty((rows.total + len(rows.lengths), self.source.dimension))
         self._condition(rows, "symbols", states[1:])
-        blocks = states.reshape(len(rows.lengths), -1, self.dimension)
-        blocks[:, 0] = self._initial
-        return blocks if len(blocks) > 1 else states
+        blocks = states.reshape(len(rows.lengths), -1, self.source.dimension)
+        blocks[:, 0] = self.source.initial
+        return self.from_source(blocks if len(blocks) > 1 else states)
 
     def predict(self, history: ArrayLike = ()) -> Floats:
         """Return the distribution of the symbol that follows `history`.
@@ -107,7 +89,7 @@ class OperatorModel(Model):
         >>> processes.even().predict([0, 1])
         array([0., 1.])
         """
-        return self.next_symbol(self._state_after(history))
+        return self.source.next_symbol(self._state_after(history))
 
     def word_probabilities(self, length: int, history: ArrayLike = ()) -> Floats:
         """Return the probability that each word of `length` symbols follows `history`.
@@ -119,13 +101,13 @@ class OperatorModel(Model):
         array([[0.  , 0.5 ],
                [0.25, 0.25]])
         """
-        shape = words.table_shape(self.n_symbols, length, 1 + self.dimension // self.n_symbols)
-        states = self._state_after(history)[None]
-        probabilities = np.ones(1)
+        model = self.source
+        shape = words.table_shape(self.n_symbols, length, 1 + model.dimension // self.n_symbols)
+        states, probabilities = self._state_after(history)[None], np.ones(1)
         for step in range(len(shape)):
-            probabilities = (probabilities[:, None] * self._next_symbol(states)).ravel()
+            probabilities = (probabilities[:, None] * model._next_symbol(states)).ravel()
             if step + 1 < len(shape):
-                states = self._successors(states).reshape(-1, self.dimension)
+                states = model._successors(states).reshape(-1, model.dimension)
         return probabilities.reshape(shape)
 
     def sample(self, n: int, rng: Seed = None, *, n_sequences: int | None = None) -> Integers:
@@ -136,7 +118,7 @@ class OperatorModel(Model):
         (1000, 3)
         """
         rows = 1 if n_sequences is None else _checks.whole_number(n_sequences, "n_sequences")
-        symbols = self._draw(rows, _checks.whole_number(n, "n"), _checks.generator(rng))
+        symbols = self.source._draw(rows, _checks.whole_number(n, "n"), _checks.generator(rng))
         return symbols[0] if n_sequences is None else symbols
 
     def _repr_html_(self) -> str:
@@ -148,8 +130,8 @@ class OperatorModel(Model):
         return self._condition(past, "history").state
 
     def _condition(self, rows: Sequences, name: str, states: Floats | None = None) -> Scan:
-        """Scan rows of one length, which must be possible."""
-        scan = self._scan(rows, states)
+        """Scan rows of one length, which must be possible, in the states of `source`."""
+        scan = self.source._scan(rows, states)
         if scan.failed_at != FINISHED:
             row, t = divmod(scan.failed_at, int(rows.lengths[0]) + 1)
             raise ImpossibleWordError(

@@ -91,13 +91,13 @@ class Network(ABC):
         """
         table = self._readable(sequences)
         n, length = table.shape
-        position = _index(position, "position", length)
+        position = _checks.whole_number(position, "position", 0, length - 1)
         if not isinstance(replacements, Mapping):
             raise TypeError("replacements must be a dict from layers to their new activations")
         where = np.zeros((self.n_layers, length), bool)
         values = np.zeros((self.n_layers, n, self.width))
         for key, replacement in replacements.items():
-            layer = _index(key, "a layer in replacements", self.n_layers)
+            layer = _checks.whole_number(key, "a layer in replacements", 0, self.n_layers - 1)
             new = _checks.finite_array(replacement, name := f"replacements[{layer}]", 2)
             if new.shape != (n, self.width):
                 raise ValueError(f"{name} must have shape {(n, self.width)}, not {new.shape}")
@@ -113,12 +113,6 @@ class Network(ABC):
                 f"{self.context}. Pass sequences[:, :{self.context}]"
             )
         return table
-
-
-def _index(value: int, name: str, size: int) -> int:
-    if (index := _checks.whole_number(value, name)) >= size:
-        raise ValueError(f"{name} must be from 0 to {size - 1}, but is {index}")
-    return index
 
 
 @jax.jit

@@ -8,8 +8,7 @@ One step reads a symbol x::
     P(y) = |score[y]| / sum(|score|)
 
 If the weights are those of a valid PSR, no score is negative and the scores sum to
-``state @ final``, so this is the PSR's own filter. The absolute values make any other weights a
-valid predictor too.
+``state @ final``, so this is the PSR's own filter. The absolute values make any weights valid.
 
 Chapter 12. Downey et al. (2017), "Predictive state recurrent neural networks".
 """

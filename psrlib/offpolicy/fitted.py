@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from psrlib._checks import Floats, Integers
+from psrlib._checks import Floats, Integers, exposed
 from psrlib.models.controlled import ControlledModel, ControlledPSR, Steps
 from psrlib.offpolicy.log import Log
 from psrlib.spectral.fitted import FittedPSR
@@ -23,16 +21,10 @@ class FittedControlledPSR(ControlledPSR):
     def __init__(
         self, process: FittedPSR, log: Log, reward: Floats | None, discount: float | None
     ) -> None:
-        self._fitted = process
-        names: dict[str, Any] = {"actions": log.actions, "observations": log.observations}
-        ControlledModel.__init__(
-            self, process, log.n_actions, reward=reward, discount=discount, **names
-        )
+        names = log.actions, log.observations
+        ControlledModel.__init__(self, process, log.n_actions, reward, discount, *names)
 
-    @property
-    def spectrum(self) -> Spectrum:
-        """The evidence for the rank: the singular values, and the noise level of each."""
-        return self._fitted.spectrum
+    spectrum: Spectrum = exposed("_process.spectrum", "The evidence for the rank.")
 
     def log_probability(self, word: Steps, history: Steps = ()) -> float:
         past = self.encode(history, "history")

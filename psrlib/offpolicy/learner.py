@@ -55,7 +55,6 @@ class _Directions(NamedTuple):
 def fit(
     data: Trajectories,
     rank: int | None = None,
-    *,
     probabilities: Any = None,
     discount: float | None = None,
     actions: int | Names = None,

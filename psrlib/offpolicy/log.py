@@ -18,14 +18,9 @@ MOST_PAIRS = 1000
 class Log:
     """What was done, seen and earned, with a gap before and after each trajectory.
 
-    Attributes
-    ----------
-    stream
-        Each step's symbol, ``action * n_observations + observation``, and `gap` between them.
-    action, rewards, probabilities
-        Aligned with `stream`. At a gap, `action` is `n_actions`.
-    left
-        How many steps of its trajectory remain at each place, that one included.
+    `stream` holds each step's symbol, ``action * n_observations + observation``, or `gap`. Aligned
+    with it are `action` (`n_actions` at a gap), `rewards`, `probabilities`, and `left`: how many
+    steps of its trajectory remain at each place, that one included.
     """
 
     def __init__(

@@ -15,7 +15,8 @@ from psrlib.offpolicy.log import Log
 
 def importance_weights(log: Log, words: FrequentWords) -> Floats:
     """Return each step's weight, and 0 at the gaps."""
-    counts = words.following(log.action, log.n_actions + 1)[:, :-1]
+    cells = (words.before * np.int64(log.n_actions) + log.action)[log.steps]
+    counts = np.bincount(cells, None, len(words.count) * log.n_actions).reshape(-1, log.n_actions)
     _check_coverage(log, words, totals(counts, words.suffix))
     if log.probabilities is not None:
         return log.steps / log.probabilities

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers, Seed
+from psrlib._checks import Floats, Integers, Seed, exposed
 from psrlib._progress import progress
 from psrlib.models.controlled import ControlledModel, Steps, Trajectory
 from psrlib.models.pomdp import POMDP
@@ -29,8 +29,7 @@ class Return(NamedTuple):
 class Plan:
     """A policy, as `solve` returns it: take the first action of the best α-vector.
 
-    The value of a state of `model` is ``max(vectors @ state)``, under `discount`, and
-    `first_actions` holds the action of each vector.
+    A state of `model` is worth ``max(vectors @ state)`` at `discount`, by one of `first_actions`.
 
     >>> from psrlib import planning, processes
     >>> tiger = processes.tiger()
@@ -47,25 +46,10 @@ class Plan:
         self._model, self._discount = model, discount
         self._vectors, self._first_actions = vectors, first_actions
 
-    @property
-    def model(self) -> ControlledModel:
-        """The model in whose states the plan is written."""
-        return self._model
-
-    @property
-    def vectors(self) -> Floats:
-        """The α-vectors, one to a row. Each is the value of one policy tree."""
-        return _checks.read_only(self._vectors)
-
-    @property
-    def first_actions(self) -> Integers:
-        """The action with which each α-vector's policy tree begins."""
-        return _checks.read_only(self._first_actions)
-
-    @property
-    def discount(self) -> float:
-        """The discount that was planned for."""
-        return self._discount
+    model: ControlledModel = exposed("_model", "The model in whose states the plan is written.")
+    vectors: Floats = exposed("_vectors", "The α-vectors, as rows: the values of policy trees.")
+    first_actions: Integers = exposed("_first_actions", "The action with which each tree begins.")
+    discount: float = exposed("_discount", "The discount that was planned for.")
 
     def value(self, history: Steps = ()) -> float:
         """Return what the model expects from `history` on. For a learned model, see `evaluate`."""
@@ -100,7 +84,7 @@ class Plan:
         """
         rows = 1 if n_sequences is None else _checks.whole_number(n_sequences, "n_sequences", 1)
         n, explore = _checks.whole_number(n, "n", 1), _checks.fraction(explore, "explore")
-        steps = self._steps(world, n, rows, _checks.generator(rng), explore, hidden=True)
+        steps = self._steps(world, n, rows, rng, explore, hidden=True)
         columns = [np.stack(column, axis=1) for column in zip(*steps, strict=True)]
         return Trajectory(*(column[0] if n_sequences is None else column for column in columns))
 
@@ -112,7 +96,7 @@ class Plan:
         """
         episodes = _checks.whole_number(episodes, "episodes", 2)
         n = horizon(self._discount, NEGLIGIBLE)
-        steps = self._steps(world, n, episodes, _checks.generator(rng), 0.0, hidden=False)
+        steps = self._steps(world, n, episodes, rng, 0.0, hidden=False)
         totals = np.zeros(episodes)
         for t, (_, _, rewards) in enumerate(steps):
             totals += self._discount**t * rewards
@@ -122,15 +106,9 @@ class Plan:
         return f"Plan(value={self.value():.6g}, n_vectors={len(self._vectors)})"
 
     def _steps(
-        self,
-        world: POMDP,
-        n: int,
-        rows: int,
-        rng: np.random.Generator,
-        explore: float,
-        hidden: bool,
+        self, world: POMDP, n: int, rows: int, seed: Seed, explore: float, hidden: bool
     ) -> Iterator[tuple[Integers, Integers, Floats]]:
-        reward = self._reward_of(world)
+        reward, rng = self._reward_of(world), _checks.generator(seed)
         model, agent = self._model, self._model.source
         states, beliefs = np.tile(agent.initial, (rows, 1)), np.tile(world.initial, (rows, 1))
         for _ in progress(range(n), "Running the plan"):

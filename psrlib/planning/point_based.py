@@ -42,37 +42,20 @@ def solve(
     max_rounds: int = 20,
     rng: Seed = 0,
 ) -> Plan:
-    """Plan in a POMDP, or in an exact or learned PSR, from its start state.
+    """Return a `Plan` for a POMDP, or for an exact or learned PSR, from its start state.
 
-    Parameters
-    ----------
-    model
-        A model with a reward. An exact PSR whose state cannot express its source's reward is first
-        enlarged until it can; the plan's `model` is then the larger one.
-    discount
-        By default, the model's. At most 0.999.
-    tol
-        Planning ends when backups along fresh simulations would add less than this to the
-        discounted return, as a share of the spread of the rewards met.
-    max_rounds
-        How often to look for new points before giving up. Each round adds up to 60, and costs
-        more than the last. Dozens of states, seen through much noise, need a far larger `tol`.
-    rng
-        For the simulations. By default, the same model always gives the same plan.
-
-    Raises
-    ------
-    PlanningError
-        If the values do not converge.
-
-    Notes
-    -----
     In an exact model, the plan's value is a lower bound on the optimum. Convergence is judged at
     the states that the simulations meet, so a reward that only one long and exact sequence of
-    actions can reach may be missed.
+    actions can reach may be missed. Values that do not converge raise `PlanningError`.
 
-    Examples
-    --------
+    `model` needs a reward. An exact PSR that cannot express its source's is first enlarged, and the
+    plan's `model` is the larger one. `discount` is by default the model's, and at most 0.999.
+
+    Planning ends when backups along fresh simulations would add less than `tol` to the discounted
+    return, as a share of the spread of the rewards met. Dozens of states, seen through much noise,
+    need a far larger `tol`. Each of at most `max_rounds` rounds adds up to 60 points, and costs
+    more than the last. With the default `rng`, the same model always gives the same plan.
+
     >>> from psrlib import PSR, planning, processes
     >>> round(planning.solve(PSR.from_model(processes.tiger())).value(), 3)
     19.371
@@ -145,10 +128,8 @@ class _Solver:
             actions = explored(planned, self._model.n_actions, explore, rng)
             observations = draw(source.next_symbol(rows)[np.arange(ROLLOUTS), actions], rng)
             rows = source.step(rows, actions * source.n_observations + observations)
-        rows, weights = (
-            np.concatenate(met),
-            np.repeat(self._discount ** np.arange(len(met)), ROLLOUTS),
-        )
+        rows = np.concatenate(met)
+        weights = np.repeat(self._discount ** np.arange(len(met)), ROLLOUTS)
         rewards = self._model.from_source(rows) @ self._reward.T
         self._least, self._most = min(self._least, rewards.min()), max(self._most, rewards.max())
         _, first, same = np.unique(rows.round(6), axis=0, return_index=True, return_inverse=True)
@@ -172,10 +153,8 @@ class _Solver:
             vectors, actions, values = self._backup(states, successors)
             gain = (values - (states @ self._vectors.T).max(axis=1)).max()
             # Old vectors stay in the running, so that no point's value ever falls.
-            vectors, actions = (
-                np.vstack([vectors, self._vectors]),
-                np.append(actions, self._actions),
-            )
+            vectors = np.vstack([vectors, self._vectors])
+            actions = np.append(actions, self._actions)
             kept = np.unique((states @ vectors.T).argmax(axis=1))
             self._vectors, self._actions = vectors[kept], actions[kept]
             if gain <= enough:

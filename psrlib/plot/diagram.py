@@ -58,8 +58,8 @@ def machine(
     model = HMM.checked(model).pruned()
     if (n := model.n_states) > len(ascii_uppercase):
         raise ValueError(f"model has {n} states; a diagram holds at most {len(ascii_uppercase)}")
-    names = _names(names, "names", ascii_uppercase[:n])
-    alphabet = _names(alphabet, "alphabet", [str(x) for x in range(model.n_symbols)])
+    names = _checks.labels(names, "names", ascii_uppercase[:n])
+    alphabet = _checks.labels(alphabet, "alphabet", range(model.n_symbols))
     drawn = model.operators > 0
     write = _fraction if all(map(_is_simple, model.operators[drawn])) else _decimal
     lines: dict[_layout.Edge, list[str]] = {}
@@ -85,12 +85,6 @@ def machine(
         at = centres[edge]
         ax.add_artist(_Label(at.real, at.imag, "\n".join(lines[edge]), ha="center", va="center"))
     return ax
-
-
-def _names(given: Sequence[str] | None, name: str, default: Sequence[str]) -> Sequence[str]:
-    if given is not None and len(given) != len(default):
-        raise ValueError(f"{name} has {len(given)} entries, but the model needs {len(default)}")
-    return default if given is None else given
 
 
 def _points(positions: ArrayLike, n: int) -> Points:

@@ -98,9 +98,7 @@ def score(
     folds, n_prefixes = _checks.whole_number(folds, "folds", 2), ids.max() + 1
     if n_prefixes < folds:
         raise ValueError(f"sequences has {n_prefixes} distinct prefixes, too few for {folds} folds")
-    start = _checks.whole_number(shortest, "shortest", 1) - 1
-    if start >= ids.shape[1]:
-        raise ValueError(f"shortest is {shortest}, but sequences have {ids.shape[1]} symbols")
+    start = _checks.whole_number(shortest, "shortest", 1, ids.shape[1]) - 1
     scored = y[:, start:]
     if np.ptp(scored, axis=(0, 1)).max() <= 1e-12 * np.abs(scored).max():
         raise ValueError("targets is the same for every prefix, so there is nothing to explain")

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers
+from psrlib._checks import Floats, Integers, exposed
 from psrlib._kernels.forward import Scan, scan_batches
 from psrlib._sequences import Data, Sequences
 from psrlib.models.psr import PSR
@@ -19,18 +19,11 @@ Words: TypeAlias = list[tuple[int, ...]]
 
 
 class Corrections(NamedTuple):
-    """How often a fitted model had to correct itself along some data.
+    """How often a fitted model had to correct itself in reading some number of `steps`.
 
-    Attributes
-    ----------
-    steps
-        The number of symbols read.
-    clipped
-        The number of predictions in which a negative probability was raised to 0.
-    resets
-        The number of symbols that came although their raw probability could not be told from 0.
-    negative_mass
-        The total size of a prediction's negative probabilities, on average.
+    `clipped` counts the predictions in which a negative probability was raised to 0, and `resets`
+    the symbols that came although their raw probability could not be told from 0. `negative_mass`
+    is the total size of a prediction's negative probabilities, on average.
     """
 
     steps: int
@@ -50,12 +43,11 @@ class FittedPSR(PSR):
     def __init__(self, repaired: Repaired, spectrum: Spectrum, basis: tuple[Words, Words]) -> None:
         final = np.eye(len(repaired.initial))[0]
         super().__init__(repaired.columns.transpose(0, 2, 1), repaired.initial, final)
-        self._repaired, self._spectrum, self._basis = repaired, spectrum, basis
+        self._repaired, self._basis = repaired, basis
+        self._spectrum = Spectrum(*map(_checks.read_only, spectrum))
 
-    @property
-    def spectrum(self) -> Spectrum:
-        """The evidence for the rank: the singular values, and the noise level of each."""
-        return Spectrum(*map(_checks.read_only, self._spectrum))
+    spectrum: Spectrum = exposed("_spectrum", "The evidence for the rank.")
+    smoothing: float = exposed("_repaired.smoothing", "Each forecast's weight on the frequencies.")
 
     @property
     def histories(self) -> list[tuple[int, ...]]:
@@ -66,11 +58,6 @@ class FittedPSR(PSR):
     def tests(self) -> list[tuple[int, ...]]:
         """The columns of the Hankel matrix."""
         return list(self._basis[1])
-
-    @property
-    def smoothing(self) -> float:
-        """The weight that each prediction gives to the symbols' overall frequencies."""
-        return self._repaired.smoothing
 
     def corrections(self, data: Data) -> Corrections:
         """Return the `Corrections` that reading `data`, one sequence or many, needs.

@@ -21,16 +21,11 @@ ROUNDING = 1e-9
 
 
 class Spectrum(NamedTuple):
-    """The evidence for a rank.
+    """The evidence for a rank: the scaled Hankel matrix's largest `singular_values`, and `noise`.
 
-    Attributes
-    ----------
-    singular_values
-        The largest of the scaled Hankel matrix. The first is 1, and belongs to the average
-        behaviour of the process; each other is one way in which the past informs the future.
-    noise
-        For each, about how large sampling error alone would make it, if the true rank ended
-        just before it.
+    The first is 1, and belongs to the average behaviour of the process; each other is one way in
+    which the past informs the future. Its noise is about how large sampling error alone would make
+    it, if the true rank ended just before it.
     """
 
     singular_values: Floats

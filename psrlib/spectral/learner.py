@@ -48,9 +48,7 @@ class SpectralLearner:
 
     def __init__(self, sequences: Sequences, finest: float) -> None:
         self.n_symbols = gap = sequences.n_symbols
-        self.total = sequences.total
-        batches = (batch.astype(np.uint16) for batch in sequences.stream())
-        self.stream = np.concatenate([[gap], *batches, [gap]], dtype=np.uint16, casting="unsafe")
+        self.total, self.stream = sequences.total, sequences.padded()
         self.counts = np.bincount(self.stream, minlength=gap + 1)[:gap]
         gaps = np.flatnonzero(self.stream == gap)
         filled = np.diff(gaps) > 1

@@ -35,8 +35,7 @@ def fit(sequences: Sequences, rank: int | None = None) -> FittedPSR:
     if sequences.n_symbols > MOST_SYMBOLS:
         raise ValueError(f"data has {sequences.n_symbols:,} symbols; the limit is {MOST_SYMBOLS:,}")
     n, limit = sequences.total, math.isqrt(MOST_PARAMETERS // sequences.n_symbols)
-    if rank is not None and (rank := _checks.whole_number(rank, "rank", 1)) > limit:
-        raise ValueError(f"rank is {rank}, but the limit for this alphabet is {limit}")
+    rank = None if rank is None else _checks.whole_number(rank, "rank", 1, limit)
     least, most = rank or 1, rank + constants.SHOWN if rank else min(limit, constants.LARGEST_RANK)
 
     finest = min(constants.FINEST * math.sqrt(n), constants.LARGEST_BASIS)

@@ -1,8 +1,7 @@
 """Successor representations and successor features, and the worlds in which to use them.
 
 ``M[s, j]`` is the expected discounted number of visits to j, starting from s and counting s itself.
-For a reward vector r, the value function is ``M @ r``. The SR of a policy is
-``exact(mdp.chain(policy), gamma)``.
+For rewards r, the values are ``M @ r``. A policy's SR is ``exact(mdp.chain(policy), gamma)``.
 
 Only `exact`, `monte_carlo` and `td` form the whole of M. The rest keep a sparse world sparse.
 """

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from psrlib import _checks
-from psrlib._checks import Floats, Integers
+from psrlib._checks import Floats, Integers, exposed
 from psrlib.sr import _text_map
 from psrlib.sr._text_map import FLOOR, WALL
 from psrlib.sr.mdp import MDP
@@ -24,23 +24,14 @@ class Gridworld(MDP):
     The states are the cells that are not walls, numbered in reading order. A move into a wall or
     off the map leaves the agent where it is.
 
-    Parameters
-    ----------
-    text
-        The map, as a string or a list of lines. ``#`` is a wall, and ``.`` or a space is floor. A
-        letter (of either case) or a digit is a *landmark*: floor with a name, which several cells
-        may share. Indentation and blank lines are ignored. Cells may be separated by spaces,
-        commas, semicolons or tabs. A map whose spaces could be floor or gaps is refused.
-    slip
-        The probability that an action is replaced by one of the four, drawn at random.
-    closed
-        Landmarks that cannot be entered. They remain states, so that opening or closing a door
-        renumbers nothing.
-    wall
-        The characters that draw walls, in place of ``#``.
+    `text` is the map, as a string or a list of lines. ``#`` is a wall, unless `wall` gives other
+    characters, and ``.`` or a space is floor. A letter (of either case) or a digit is a *landmark*:
+    floor with a name, which several cells may share. Indentation and blank lines are ignored. Cells
+    may be parted by spaces, commas, semicolons or tabs. Spaces that could be either are refused.
 
-    Examples
-    --------
+    `slip` is the probability that an action is replaced by one of the four, drawn at random. The
+    `closed` landmarks cannot be entered. They remain states, so a door renumbers nothing.
+
     >>> from psrlib import sr
     >>> world = sr.Gridworld(["S.#", "..G"])
     >>> world.n_states, world.state("G"), world.state((1, 0))
@@ -76,20 +67,9 @@ class Gridworld(MDP):
         astray = slip / len(moves) * sum(moves)
         super().__init__([(1 - slip) * move + astray for move in moves])
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The map's numbers of rows and columns."""
-        return self._grid.shape
-
-    @property
-    def cells(self) -> Integers:
-        """The row and column of each state."""
-        return _checks.read_only(self._cells)
-
-    @property
-    def closed(self) -> NDArray[np.bool_]:
-        """Whether each state is closed."""
-        return _checks.read_only(self._closed)
+    shape: tuple[int, int] = exposed("_grid.shape", "The map's numbers of rows and columns.")
+    cells: Integers = exposed("_cells", "The row and column of each state.")
+    closed: NDArray[np.bool_] = exposed("_closed", "Whether each state is closed.")
 
     @property
     def landmarks(self) -> str:

@@ -53,9 +53,7 @@ def track(length: int = 30, *, slip: float = 0.0) -> Gridworld:
     >>> print(sr.track(6))
     S....G
     """
-    length = _checks.whole_number(length, "length", 2)
-    if length > MAX_CELLS:
-        raise ValueError(f"length is {length:,}, past the limit of {MAX_CELLS:,} cells")
+    length = _checks.whole_number(length, "length", 2, MAX_CELLS)
     return Gridworld("S" + "." * (length - 2) + "G", slip=slip)
 
 

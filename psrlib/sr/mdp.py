@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, diags_array, issparse, vstack
 
 from psrlib import _checks, markov
-from psrlib._checks import Floats, Integers, Seed
+from psrlib._checks import Floats, Integers, Seed, exposed
 from psrlib._kernels.alias import Walker
 from psrlib.markov import Chain
 from psrlib.sr import _arguments
@@ -22,8 +22,7 @@ class MDP:
     belong to a task, and are given to the functions that need them. No state is terminal: to end
     an episode, lead to a state that pays nothing and is never left.
 
-    A *policy* is a vector with an action for each state, or a matrix with
-    ``policy[s, a] = P(do a | at s)``.
+    A *policy* is a vector of each state's action, or a matrix ``policy[s, a] = P(do a | at s)``.
 
     >>> from psrlib import sr
     >>> stay_or_swap = sr.MDP([[[1, 0], [0, 1]], [[0, 1], [1, 0]]])
@@ -46,16 +45,10 @@ class MDP:
                 raise ValueError(f"transitions[{a}] has {shapes}")
         # Row a * n_states + s holds the outcomes of doing a at s.
         self._outcomes = csr_array(vstack([csr_array(matrix) for matrix in matrices]))
+        self._n_actions, self._n_states = len(matrices), self._outcomes.shape[1]
 
-    @property
-    def n_states(self) -> int:
-        """The number of states."""
-        return self._outcomes.shape[1]
-
-    @property
-    def n_actions(self) -> int:
-        """The number of actions."""
-        return self._outcomes.shape[0] // self.n_states
+    n_states: int = exposed("_n_states", "The number of states.")
+    n_actions: int = exposed("_n_actions", "The number of actions.")
 
     @property
     def transitions(self) -> list[csr_array]:

@@ -41,28 +41,17 @@ def td(
 
     In TD(0), a step from s to s' adds ``alpha * (onehot(s) + gamma * M[s'] - M[s])`` to ``M[s]``.
 
-    Parameters
-    ----------
-    states
-        One path, or a list of paths. No transition joins two of them.
-    gamma
-        The discount, from 0 up to but not including 1.
-    alpha
-        The learning rate, above 0 and at most 1: one number, or one for each transition. A constant
-        rate leaves an error of the order of its square root, however long the path.
-    lam
-        λ, from 0 to 1. Above 0, each step also corrects the rows of earlier states, with a weight
-        that falls by ``gamma * lam`` a step. This is *true online* TD(λ), with Dutch traces: each
-        visit moves its row towards the λ-return seen so far. Unlike accumulating traces, it stays
-        bounded at every learning rate.
-    n_states
-        By default, the size of `initial`, or else one more than the largest state visited.
-    initial
-        The matrix to start from, which is left as it is. By default, zeros. The row of a state that
-        no path leaves keeps its initial value.
+    `states` is one path or a list of them, which no transition joins. The discount `gamma` is below
+    1. The learning rate `alpha`, above 0 and at most 1, is one number or one for each transition. A
+    constant rate leaves an error of the order of its square root, however long the path.
 
-    Examples
-    --------
+    `lam` is λ, from 0 to 1. Each step also corrects the rows of earlier states, with a weight that
+    falls by ``gamma * lam`` a step. This is *true online* TD(λ), with Dutch traces: each visit
+    moves its row towards the λ-return so far. Unlike accumulating traces, it is always bounded.
+
+    M starts as a copy of `initial`, or as zeros, and a state that no path leaves keeps that row.
+    `n_states` is by default the size of `initial`, or else one more than the largest state visited.
+
     >>> from psrlib import sr
     >>> sr.td([0, 1] * 200, gamma=0.5, alpha=0.5)[0].round(3)
     array([1.333, 0.667])

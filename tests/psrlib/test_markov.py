@@ -109,5 +109,5 @@ def test_two_halves_that_seldom_meet_are_weighed_rightly():
 
 
 def test_bad_start():
-    with pytest.raises(ValueError, match="start is 2, but states must be in the range 0 to 1"):
+    with pytest.raises(ValueError, match="start must be from 0 to 1, but is 2"):
         markov.sample_path(np.eye(2), 3, start=2)

@@ -18,7 +18,6 @@ from psrlib._checks import Floats, Integers, Seed
 from psrlib._progress import progress
 from psrlib._sequences import Data, Sequences
 from psrlib.cm._information import entropy
-from psrlib.cm._unifilar import stationary_machine
 from psrlib.cm.inference._evidence import Sample, evidence, readings
 from psrlib.cm.inference.topologies import topologies
 from psrlib.models.hmm import HMM
@@ -59,7 +58,7 @@ class Posterior:
         table = self.topologies[index]
         counts, log_weights = _read(table, self._sample)
         means = _normalised(counts + (table >= 0))
-        return stationary_machine(np.tensordot(softmax(log_weights), means, 1), table)
+        return HMM.unifilar(np.tensordot(softmax(log_weights), means, 1), table)
 
     def sample(self, measure: str, n: int = 4000, rng: Seed = None) -> Floats:
         """Return `n` values of `measure`, ``"entropy_rate"`` or ``"statistical_complexity"``.
@@ -84,7 +83,7 @@ class Posterior:
     def interval(
         self, measure: str, level: float = 0.95, *, n: int = 4000, rng: Seed = None
     ) -> tuple[float, float]:
-        """Return the central interval that holds the share `level` of ``sample(measure, n, rng)``."""
+        """Return the central credible interval of ``sample(measure, n, rng)``, at this `level`."""
         tail = (1 - _checks.fraction(level, "level", zero=False, one=False)) / 2
         low, high = np.quantile(self.sample(measure, n, rng), [tail, 1 - tail])
         return float(low), float(high)
@@ -116,19 +115,10 @@ def compare_topologies(
 
     The posterior only ranks the candidates. It cannot say that none of them fits; `infer` can.
 
-    Parameters
-    ----------
-    data
-        One sequence, or a list of sequences that each start afresh.
-    max_states
-        The candidates are ``topologies(m, n_symbols, topological=False)`` for m up to this.
-    candidates
-        Your own candidates instead: strongly connected tables, or unifilar HMMs.
-    n_symbols
-        The size of the alphabet. By default that of the candidates, or else of the data.
+    `data` is one sequence or a list of them. The candidates are all of up to `max_states` states
+    that `topologies` lists with ``topological=False``, or else your own `candidates`: strongly
+    connected tables, or unifilar HMMs. `n_symbols` is by default theirs, or else the data's.
 
-    Examples
-    --------
     >>> from psrlib import cm, processes
     >>> posterior = cm.compare_topologies(processes.even().sample(10_000, rng=0))
     >>> posterior.topologies[0].tolist()

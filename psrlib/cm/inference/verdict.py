@@ -6,6 +6,7 @@ import math
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias
 
+from psrlib._checks import exposed
 from psrlib.cm.inference import constants
 from psrlib.models.hmm import HMM
 
@@ -22,10 +23,9 @@ class Evidence(NamedTuple):
     p_value
         From a test that, given the machine's state, neither the recent symbols nor the time say
         more about the next symbol.
-    edge_margin
-        The lead in score over the best machine that differs by moving an edge.
-    state_margin
-        The lead over the best machine that is one change away and has fewer states.
+    edge_margin, state_margin
+        The lead in score over the best machine that is one change away: with an edge moved, and
+        with fewer states.
     state_cost
         The score that a state costs, on average: what it must gain in likelihood to be kept.
     finished
@@ -73,10 +73,7 @@ class InferredMachine(HMM):
         super().__init__(machine.operators, machine.initial)
         self._evidence = evidence
 
-    @property
-    def evidence(self) -> Evidence:
-        """The figures behind the verdict."""
-        return self._evidence
+    evidence: Evidence = exposed("_evidence", "The figures behind the verdict.")
 
     @property
     def verdict(self) -> Verdict:

@@ -78,8 +78,3 @@ def test_a_kept_column_adds_only_the_directions_that_it_needs():
     assert reduced.ends == (None, 0)
     assert values(*reduced[:2], reduced.keep) == pytest.approx(values(operators, initial, reward))
     assert reduction.minimal(operators, initial, [1, 1], keep=[[2], [2]]).ends == (None,)
-
-
-def test_mismatched_shapes_are_named():
-    with pytest.raises(ValueError, match="keep has entries for 3 states"):
-        reduction.minimal(*arrays(processes.even()), keep=np.ones((3, 1)))

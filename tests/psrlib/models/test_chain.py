@@ -63,3 +63,12 @@ def test_the_constructor_checks_its_table():
 def test_order_is_checked(order):
     with pytest.raises(ValueError, match="order must be"):
         MarkovChain.from_data([0, 1], order)
+
+
+@pytest.mark.parametrize(
+    ("emission", "next_state", "message"),
+    [([[3, 4]], [[0, 0]], "must sum to 1"), ([[0.5, 0.5]], [[0, 7]], "a state from 0 to 0")],
+)
+def test_the_constructor_checks_both_tables(emission, next_state, message):
+    with pytest.raises(ValueError, match=message):
+        MarkovChain(1, emission, next_state)

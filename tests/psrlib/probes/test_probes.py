@@ -151,7 +151,10 @@ def test_shuffling_permutes_the_prefixes_targets():
         (lambda: probes.score(BELIEFS * np.nan, BELIEFS, SEQUENCES), "NaN"),
         (lambda: probes.score(BELIEFS, 0 * BELIEFS + 0.1, SEQUENCES), "nothing to explain"),
         (lambda: probes.score(BELIEFS, BELIEFS, SEQUENCES, folds=10**6), "too few"),
-        (lambda: probes.score(BELIEFS, BELIEFS, SEQUENCES, shortest=11), "shortest is 11"),
+        (
+            lambda: probes.score(BELIEFS, BELIEFS, SEQUENCES, shortest=11),
+            "shortest must be from 1 to 10",
+        ),
         (lambda: probes.fit(BELIEFS, BELIEFS, ridge=0), "ridge"),
         (lambda: probes.fit(BELIEFS, BELIEFS).read([1, 2]), "reads 5 numbers"),
         (lambda: probes.prefix_ids([[0, 1], [0]]), "one length"),

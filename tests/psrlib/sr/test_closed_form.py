@@ -46,7 +46,7 @@ def test_states_out_of_reach_get_exactly_zero(form):
         (lambda: sr.exact(CHAIN, np.nan), "gamma must be"),
         (lambda: sr.exact(2 * CHAIN, 0.9), "each row must sum to 1"),
         (lambda: sr.exact(sparse.eye_array(30_000), 0.9), "use successor_features"),
-        (lambda: sr.row(CHAIN, 5, 0.9), "state is 5"),
+        (lambda: sr.row(CHAIN, 5, 0.9), "state must be from 0 to 4"),
         (lambda: sr.column(CHAIN, -1, 0.9), "state must be at least 0"),
         (lambda: sr.successor_features(CHAIN, np.ones((2, 5)), 0.9), "run over 5 states"),
         (lambda: sr.successor_features(CHAIN, [[1], [1, 2]], 0.9), "features must be a rect"),

@@ -44,7 +44,7 @@ def test_cannot_be_changed_from_outside():
         (lambda: WORLD.chain(POLICY.T), "run over 3 states"),
         (lambda: WORLD.chain(np.eye(3)), "run over 2 actions"),
         (lambda: WORLD.chain(np.ones((3, 2))), "must sum to 1"),
-        (lambda: WORLD.sample(POLICY, 5, start=3), "start is 3"),
+        (lambda: WORLD.sample(POLICY, 5, start=3), "start must be from 0 to 2"),
     ],
 )
 def test_bad_input(call, message):

@@ -125,7 +125,7 @@ def _grade(options: argparse.Namespace) -> None:
     from psrgrade.batch.update import Options, grade_class
 
     limits = {name: value for name in ("timeout", "memory") if (value := getattr(options, name))}
-    others = ("layout", "column", "replace", "jobs", "unconfined", "force")
+    others = ("layout", "column", "same", "replace", "jobs", "unconfined", "force")
     chosen = Options(limits, options.roster, **{name: getattr(options, name) for name in others})
     source, name, out = options.source or source_folder(), options.name, options.out
     try:
@@ -208,6 +208,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     batch.add_argument(
         "--column", metavar="TITLE", default="", help="the assignment's title in Canvas's gradebook"
+    )
+    batch.add_argument(
+        "--same",
+        nargs=2,
+        metavar=("OLD", "NEW"),
+        action="append",
+        default=[],
+        help="these two labels in grades.csv are one student; may be repeated",
     )
     batch.add_argument("--layout", choices=LAYOUTS, help="default: told from the files' names")
     batch.add_argument(

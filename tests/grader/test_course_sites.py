@@ -224,13 +224,15 @@ def test_anonymous_marking_on_canvas(grading, answered):
     grading.download({"anon_a1B2c_91_a.ipynb": mine, "LATE_anon_Zz9Yx_92_a.ipynb": theirs}).again()
     assert "no marks while marking is anonymous" in grading.printed
     assert list(rules.files_of(grading.out / "upload/toy-feedback.zip")) == [
-        "anon_Zz9Yx_92_toy.ipynb",
-        "anon_a1B2c_91_toy.ipynb",
+        "anon_Zz9Yx_92_feedback.ipynb",
+        "anon_a1B2c_91_feedback.ipynb",
     ]
     grading.mark("anon_a1B2c", 2, comment="With $x<y$.")
     grading.download({"ruizana_1_91_a.ipynb": mine, "engbo_LATE_2_92_a.ipynb": theirs})
     assert (grading.again(), grading.graded) == ({"ruizana_1": 9, "engbo_2": 5}, 0)
-    feedback = rules.files_of(grading.out / "upload/toy-feedback.zip")["ruizana_1_91_toy.ipynb"]
+    feedback = rules.files_of(grading.out / "upload/toy-feedback.zip")[
+        "ruizana_1_91_feedback.ipynb"
+    ]
     assert r"$x\lt y$" in json.loads(feedback)["cells"][-1]["source"]
     assert sorted(path.name for path in grading.out.glob("autograded/*")) == [
         "engbo_2",
@@ -297,3 +299,56 @@ def test_blackboard(grading, answered):
     assert grading.table("upload/toy.csv") == [
         {"Username": "aruiz", "toy [Total Pts: 10 Score] |55": "7"}
     ]
+
+
+def test_an_address_finds_its_login(grading, answered):
+    grading.download({"wli3@example.edu/toy.ipynb": answered()})
+    assert grading.again(*grading.roster(GRADEBOOK))["liwei_3"] == 7
+
+
+def test_the_instructor_joins_two_labels(grading, answered):
+    grading.download({"liwei_2_91_a.ipynb": answered(middle=WRONG)})
+    grading.again(*grading.roster(GRADEBOOK))
+    assert grading.download({"Wie/toy.ipynb": answered(essay="Mine.")}).again()["Wie"] == 7
+    grading.mark("Wie", 2)
+    assert "Wei is none" in grading.refusal("--unconfined", "--same", "Wei", "liwei_2")
+    assert "two students" in grading.refusal("--unconfined", "--same", "liwei_3", "liwei_2")
+    grading.again("--same", "Wie", "liwei_2")
+    assert grading.again() == {
+        "liwei_2": 9,
+        "liwei_3": "not handed in",
+        "ruizana_1": "not handed in",
+    }
+
+
+@pytest.mark.parametrize(
+    ("heading", "chosen"), [("Homework 2: A toy (8)", True), ("Toy reading quiz (8)", False)]
+)
+def test_only_a_column_about_this_assignment_is_taken(grading, answered, heading, chosen):
+    roster = grading.roster(GRADEBOOK.replace("Lab one (8)", heading))
+    grading.download({"ruizana_1_91_a.ipynb": answered()}).again(*roster)
+    assert list(grading.table("upload/toy.csv")[0])[-1] == (heading if chosen else "toy")
+    assert (heading in grading.printed) == chosen
+
+
+def test_a_group_that_is_known_through_one_member_has_all_that_members_versions(grading, answered):
+    grading.download({"team3_1_91_a.ipynb": answered(middle=WRONG)})
+    grading.again(*grading.roster(GRADEBOOK))
+    assert grading.download({"ruizana_1/a.ipynb": answered(total="")}).again()["ruizana_1"] == 3
+    assert grading.download({"team3_1_95_a.ipynb": answered()}).again()["ruizana_1"] == 7
+    assert "came another way" in grading.rows()["ruizana_1"]["note"]
+
+
+def test_lateness_follows_the_site(grading, answered):
+    two = {"ana_LATE_1_91_a.ipynb": answered(), "ana_LATE_1_92_b.ipynb": answered(middle=WRONG)}
+    grading.download(two | {"bo_LATE_2_93_a.ipynb": answered()}).again()
+    grading.download({"ana_1/a.ipynb": answered()}).again()
+    grading.download({"bo_2_93_a.ipynb": answered()}).again()
+    assert {s: row["late"] for s, row in grading.rows().items()} == {"ana_1": "late", "bo_2": ""}
+
+
+def test_a_moodle_groups_number_is_never_uploaded_as_a_participants(grading, answered):
+    folders = ("Owls_12_assignsubmission_file", "Bats_11_assignsubmission_file")
+    grading.download({f"{folder}/a.ipynb": answered() for folder in folders}).again()
+    assert grading.table("upload/toy.csv") == []
+    assert "Give --roster" in grading.printed

@@ -3,7 +3,6 @@
 import base64
 import copy
 import re
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -16,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from psrgrade.catalog import Catalog
 from psrgrade.marking import markup
 from psrgrade.marking.marked import mark_up
+from psrgrade.marking.maths import as_tex
 from psrgrade.notebook.cells import cells_of
 from psrgrade.notebook.release import private_text
 from psrgrade.run.results import Result
@@ -107,6 +107,13 @@ def test_questions_and_answers_merged_into_one_cell(report):
     assert report.texts() == {"a": "YOUR ANSWER HERE", **{k: f"Answer {k * 3}." for k in "bcd"}}
 
 
+def test_a_question_answered_by_deleting_from_it(report):
+    kept = report.question["b"].source.splitlines()[:-1]
+    report.question["b"].source = "\n".join(kept)
+    assert "Schedules" in report.texts()["b"]
+    assert "b" not in report.zeros
+
+
 def test_what_is_surely_blank_gets_0(report):
     report.mark()
     assert report.zeros == "abcd"
@@ -142,6 +149,12 @@ ELSEWHERE = {
     "inside it": lambda r: last_function(r, "    # My answers. (a) So. (b) No. (c) Yes. (d) Any."),
     "in a variable": lambda r: r.cells.insert(2, new_code_cell("a = 'My answers. It falls a lot'")),
     "in a long string": lambda r: r.cells.insert(2, new_code_cell('a = """\nMy answers.\n"""')),
+    "one to a line": lambda r: r.box["a"].update(
+        source="My answers.\nSchedules: so.\nLearners: no."
+    ),
+    "behind a link": lambda r: r.box["a"].update(source="My answers. https://example.org/mine"),
+    "in a scan": lambda r: r.cells.insert(2, new_code_cell("show('My answers.png')")),
+    "in code at the end": lambda r: r.after(r.box["d"], new_code_cell("a = 'My answers.'")),
     "in one photo": lambda r: r.box["a"].update(source="My answers. ![](a.png)"),
 }
 
@@ -154,8 +167,9 @@ def test_an_answer_that_may_be_elsewhere_awaits_a_person(report, way):
     assert "My answers." in str(report.made.notebook)
 
 
-def test_so_does_one_that_may_be_in_another_file(report):
-    report.mark(**{"answers.pdf": Path("answers.pdf")})
+def test_so_does_one_that_may_be_in_another_file(report, tmp_path):
+    (tmp_path / "answers.pdf").touch()
+    report.mark(**{"answers.pdf": tmp_path / "answers.pdf"})
     assert report.zeros == ""
 
 
@@ -290,3 +304,11 @@ def test_nothing_that_is_written_can_run_or_fetch(pieces):
         assert not [name for name in tag.attrs if name.startswith("on") or name in ("id", "class")]
         assert re.match("https?:|mailto:|picture:|$", tag.get("href", ""))
         assert re.match("data:image/|$", tag.get("src", ""))
+
+
+def test_formulas_go_back_to_tex_for_jupyter():
+    (page,) = markup.typeset([r"$\newcommand{\E}{e}$ $\E<1$ costs \$5 or \$6"])
+    dollar = "<span>&#36;</span>"
+    assert as_tex(page).strip() == (
+        rf"<p>$\renewcommand{{\E}}{{e}}$ $\E\lt 1$ costs {dollar}5 or {dollar}6</p>"
+    )

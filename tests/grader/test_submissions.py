@@ -85,6 +85,17 @@ LAYOUTS = {
         "team_1_101_9001_a.ipynb": "team_1_101",
         "team_2_107_9002_a.ipynb": "team_2_107",
     },
+    "canvas's own names of groups": {
+        "project1_101_9001_toy.ipynb": "project1_101",
+        "project2_107_9002_answers.ipynb": "project2_107",
+    },
+    "numbers with a letter": {
+        "V00812345/solved.ipynb": "V00812345",
+        "V00812346/toy.ipynb": "V00812346",
+    },
+    "numbers after the title": {"toy_812345.ipynb": "812345", "toy_812346.ipynb": "812346"},
+    "an initial": {"anna.ipynb": "anna", "anna_v.ipynb": "anna_v"},
+    "saved by a browser": {"ana.ipynb.txt": "ana", "bo/toy.ipynb.json": "bo"},
     "anonymous": {
         "anon_a1B2c_9005_toy.ipynb": "anon_a1B2c",
         "anon_9x8Y7_9006_a.ipynb": "anon_9x8Y7",
@@ -126,6 +137,7 @@ def test_layouts(read, pack, good, wrapper, names):
         ["ana/toy.ipynb", "ana/IMG_20270115_153000_1.jpg"],
         ["ana/final/toy.ipynb", "ana/old/toy.ipynb"],
         ["ana/v1/toy.ipynb", "ana/2027-01-15/toy.ipynb"],
+        ["toy - ana.ipynb", "toy(1) - ana.ipynb"],
         ["ana.ipynb", "ana (1).ipynb", "ana_final.ipynb", "ana.pdf"],
     ],
     ids=str,
@@ -139,6 +151,8 @@ def test_a_class_of_one(read, pack, good, names):
     [
         (["physics/ann/toy.ipynb", "physics/bo/toy.ipynb"], "nested", ["ann", "bo"]),
         (["ana/monday/toy.ipynb", "ana/friday/toy.ipynb"], "folders", ["ana"]),
+        (["late work January/ann.ipynb"], "nested", ["ann"]),
+        (["Tuesday/ann/toy.ipynb", "Thursday/bo/toy.ipynb"], "nested", ["ann", "bo"]),
         (["physics/ann.ipynb", "physics/bo.ipynb"], "nested", ["ann", "bo"]),
         (["am/ann/a.ipynb", "am/bo/a.ipynb", "pm/cy/a.ipynb"], "nested", ["ann", "bo", "cy"]),
         (["cs_7_101_ana.ipynb", "cs_7_102_bob.ipynb"], "folders", ["cs_7_101_ana", "cs_7_102_bob"]),
@@ -167,6 +181,7 @@ def test_those_who_are_known_settle_a_doubt(read, pack, good):
         ("group_3_103_9003_x.ipynb", (), "group_3_103"),
         ("group_3_103_9003_x.ipynb", {"3"}, "group_3"),
         ("ruizana_101_9001_20270115_x.ipynb", (), "ruizana_101"),
+        ("lab2_103_9003_x.ipynb", {"103"}, "lab2_103"),
         ("team_2027_103_9003_x.ipynb", {"103"}, "team_2027_103"),
     ],
 )
@@ -206,13 +221,23 @@ def test_blackboards_receipts_and_attempts(read, pack, good):
     assert read(path) == ({"de_vries": "found"}, [])
 
 
+@pytest.mark.parametrize(
+    ("typed", "kept"), [("My essay.", 2), ("There is no student submission text data.", 1)]
+)
+def test_what_was_typed_into_blackboard_is_kept(pack, good, typed, kept):
+    stem = "Lab_jo_attempt_2027-01-15-10-00-00"
+    receipt = f"Name: Jo Ek (jo)\n\nSubmission Field:\n{typed}\n\nComments:\n"
+    with collect(pack({f"{stem}_toy.ipynb": good, f"{stem}.txt": receipt}), "toy") as (found, _):
+        assert len(list(found[0].contents())) == kept
+
+
 def test_a_folder_of_downloads_is_not_a_class(read, pack, good, zipped):
     inner = zipped({"ana_1_90_a.ipynb": good, "bo_2_91_a.ipynb": good})
     with pytest.raises(GraderError, match="itself a download"):
         read(pack({"physics.zip": inner}))
 
 
-def test_who_cannot_be_graded_and_why(read, pack, good, zipped):
+def test_who_cannot_be_graded_and_why(read, pack, good, zipped, toy):
     files = {
         "two/toy.ipynb": good,
         "two/toy (1).ipynb": good + b" ",
@@ -220,6 +245,10 @@ def test_who_cannot_be_graded_and_why(read, pack, good, zipped):
         "half/final.ipynb": good[:99],
         "copies/toy.ipynb": good,
         "copies/backup/toy.ipynb": good,
+        "spare/mine.ipynb": good,
+        "spare/toy.ipynb": toy.student_version,
+        "spare/Untitled.ipynb": b"",
+        "idle/toy.ipynb": toy.student_version,
         "scratch/a.ipynb": good,
         "scratch/b.ipynb": OTHER,
         "zipped.zip": zipped({"work/toy.ipynb": good}),
@@ -232,7 +261,7 @@ def test_who_cannot_be_graded_and_why(read, pack, good, zipped):
     found, ignored = read(pack(files))
     assert found == {
         **dict.fromkeys(["two", "half"], "several notebooks"),
-        **dict.fromkeys(["copies", "scratch", "zipped"], "found"),
+        **dict.fromkeys(["copies", "idle", "scratch", "spare", "zipped"], "found"),
         "empty": "no notebook",
         "other": "wrong assignment",
         "cut": "unreadable",

@@ -85,6 +85,21 @@ def test_a_resubmission_reopens_only_the_answers_that_changed(grading, answered)
     assert hand_in(essay="Not my view.") == ("8.5", "4")
 
 
+def test_an_answer_in_another_file_or_cell_is_reopened_too(grading, answered):
+    def hand_in(files):
+        grading.download({f"ana/{name}": data for name, data in files.items()}).again()
+        to_mark = grading.rows()["ana"]["to_mark"]
+        grading.mark("ana", 1)
+        return to_mark
+
+    assert hand_in({"toy.ipynb": answered(middle=WRONG), "a.pdf": b"%PDF 1"}) == "3"
+    assert hand_in({"toy.ipynb": answered(total=""), "a.pdf": b"%PDF 1"}) == "0"
+    assert hand_in({"toy.ipynb": answered()}) == "0"  # the PDF still stands
+    assert hand_in({"toy.ipynb": answered(), "a.pdf": b"%PDF 2"}) == "3"
+    assert hand_in({"toy.ipynb": answered(total="total = 10\n# My essay is this")}) == "3"
+    assert hand_in({"toy.ipynb": answered(total="total = 10\n# My essay is that")}) == "3"
+
+
 def test_an_override_goes_when_its_test_passes(grading, answered):
     grading.download({"ana/toy.ipynb": answered(middle=WRONG)}).again()
     grading.mark("ana", 1.2, "test-middle")
@@ -108,6 +123,16 @@ def test_a_mark_is_reopened_when_its_question_is_worth_more_or_less(
     assert grading.again() == {"ana": score}
     assert grading.rows()["ana"]["to_mark"] == str(worth)
     assert "NOT FINAL" in grading.printed
+
+
+def test_an_override_stays_when_its_test_is_worth_more(grading, answered, write_assignment):
+    path = write_assignment({}).path
+    grading.source = path.parents[1]
+    grading.download({"ana/toy.ipynb": answered()}).again()
+    grading.mark("ana", 0, "test-total")  # for copying
+    path.write_text(path.read_text().replace('"points": 4', '"points": 5'))
+    assert grading.again() == {"ana": 3}
+    assert grading.rows()["ana"]["to_mark"] == "5"
 
 
 def test_every_assignments_pages_follow_its_marks(grading, answered, write_assignment):

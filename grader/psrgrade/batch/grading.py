@@ -122,7 +122,13 @@ class Grader:
             write(
                 group.course.notebook(group.name, student), json.dumps(outcome.notebook, indent=1)
             )
-            changed = {c for c, now in outcome.answers.items() if before.answers.get(c) != now}
+            changed = {
+                cell
+                for cell, now in outcome.answers.items()
+                # Format 1 kept only what was in each answer's own box.
+                if before.answers.get(cell)
+                != (now.partition("+")[0] if before.is_migrated else now)
+            }
             changes = group.book.record(
                 self._assignment, safe_name(student), outcome.scores, changed
             )

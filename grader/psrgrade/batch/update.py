@@ -30,11 +30,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    """`limits` holds any of "timeout" and "memory". The first three are remembered."""
+    """`limits` holds any of "timeout" and "memory". The first four are remembered."""
 
     limits: dict[str, float] = field(default_factory=dict)
     rosters: list[Path] = field(default_factory=list)
     column: str = ""
+    same: list[list[str]] = field(default_factory=list)
     layout: str | None = None
     replace: bool = False
     jobs: int | None = None
@@ -151,6 +152,9 @@ class _Update:
         ledger.roster = reduce(merged, given, ledger.roster)
         ledger.column = options.column or ledger.column
         people = People(self.ledgers)
+        for old, new in options.same:
+            people.check_same(old, new)
+            ledger.same[old] = new
         roster = people.rosters.get(self.name)
         if options.column and roster:
             check_column(options.column, roster.columns)

@@ -19,6 +19,7 @@ class Entry:
     people: list[Person]
     group: str = ""
     versions: list[Version] = field(default_factory=list)
+    left_group: str = ""  # which has a version too
 
     @property
     def student(self) -> str:
@@ -36,16 +37,25 @@ class Entry:
         start = max(i for i, version in enumerate(self.versions) if version is self.graded)
         return [v for v in self.versions[start + 1 :] if v.problem or v.work != self.graded.work]
 
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether a site's version, whose date is unknown, replaced one that came another way."""
+        graded = self.graded
+        if graded is None or graded.chosen or graded.sender.site == Site.NONE:
+            return False
+        by_hand = (v for v in self.versions if v.sender.site == Site.NONE and v.folder)
+        return any(not v.problem and v.work != graded.work for v in by_hand)
+
     @cached_property
     def other_files(self) -> list[tuple[str, str]]:
-        """The folder and name of each file, besides the notebook, that could hold an answer."""
-        versions = [v for v in self.versions if v is self.graded or v.problem]
-        return [
-            (version.folder, name)
-            for version in versions
-            for name in version.files
-            if name != version.notebook and not name.endswith(_NEVER_AN_ANSWER)
-        ]
+        """The folder and name of each file, besides the notebook, that could hold an answer.
+
+        A notebook that is handed in again by itself leaves the earlier one's in force.
+        """
+        until = [i for i, version in enumerate(self.versions) if version is self.graded]
+        earlier = reversed(self.versions[: max(until, default=-1) + 1])
+        beside = next(filter(None, (_other_files(v) for v in earlier if not v.problem)), [])
+        return beside + [file for v in self.versions if v.problem for file in _other_files(v)]
 
     @property
     def work(self) -> str:
@@ -56,6 +66,11 @@ class Entry:
         return self.graded.work + extra
 
 
+def _other_files(version: Version) -> list[tuple[str, str]]:
+    names = (name for name in version.files if name != version.notebook)
+    return [(version.folder, name) for name in names if not name.endswith(_NEVER_AN_ANSWER)]
+
+
 def entries(name: str, ledger: Ledger, people: People) -> list[Entry]:
     """One for each group or person who handed in, and for each on the roster who did not."""
     roster = people.rosters.get(name)
@@ -63,9 +78,16 @@ def entries(name: str, ledger: Ledger, people: People) -> list[Entry]:
     senders = dict.fromkeys(version.sender for version in ledger.versions)
     behind = {sender: people.behind(name, sender) for sender in senders}
     groups = {s: group_named_by(s, roster) or _unlisted_group(s, name, behind[s]) for s in senders}
-    for sender, person in behind.items():  # an anonymous upload is of the group that it became
-        if person and sender.is_anonymous and not groups[sender]:
-            groups[sender] = max(groups[other] for other in person.senders[name])
+    migrated = {version.sender for version in ledger.versions if not version.folder}
+    for sender, person in behind.items():
+        if person and not groups[sender]:
+            group = max(groups[other] for other in person.senders[name])
+            # An anonymous or migrated upload is of the group that it became. So is that of the
+            # one member through whom an unlisted group is known.
+            is_unlisted = name in person.members and not person.members[name].group
+            groups[sender] = (
+                group if sender.is_anonymous or sender in migrated or is_unlisted else ""
+            )
 
     found: dict[tuple[str, str], Entry] = {}
     for version in ledger.versions:
@@ -85,6 +107,9 @@ def entries(name: str, ledger: Ledger, people: People) -> list[Entry]:
         if entry.group:
             everyone = {p.label: p for p in [*entry.people, *members[entry.group]]}
             entry.people = [everyone[label] for label in sorted(everyone.keys() - alone)]
+            for label in everyone:
+                if ("", label) in found:
+                    found["", label].left_group = entry.group
             alone |= everyone.keys()
     absent = [Entry([p]) for p in listed if p.label not in alone and p.name != "Student, Test"]
     present = [entry for entry in found.values() if entry.people]

@@ -81,6 +81,11 @@ class Gradebook(Tables):
                         self._add_mark(submission["id"], key, kind)
                 elif kind != "SolutionCell" and row["most"] != points(cell):
                     self._set(TABLES[kind], row["id"], max_score=points(cell))
+                    # So that a test that is only worth more does not seem to have caught up.
+                    self._all(
+                        "UPDATE grade SET auto_score = auto_score * ? / ? WHERE cell_id = ?",
+                        *(points(cell), row["most"] or 1, row["id"]),
+                    )
                     self._all(
                         "UPDATE grade SET needs_manual_grade = 1 "
                         "WHERE cell_id = ? AND manual_score IS NOT NULL",
@@ -105,7 +110,8 @@ class Gradebook(Tables):
                 cell, manual = row["name"], row["manual_score"]
                 score, before = scores.get(cell), row["auto_score"]
                 is_test = cell not in assignment.marked_by_hand
-                if is_test and None not in (manual, score, before) and before < score >= manual:
+                has_all = is_test and None not in (manual, score, before)
+                if has_all and before + 1e-9 < score >= manual:
                     withdrawn.append(
                         f"The override of {manual:g} on {cell} is withdrawn: it earns {score:g}."
                     )

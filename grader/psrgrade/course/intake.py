@@ -88,6 +88,9 @@ def take_in(
         is_new = not version.folder
         if is_new:
             version = kept(version, submission, folder)
+        elif version.late and not any(file.late for file in submission.files):  # an extension
+            index = ledger.versions.index(version)
+            ledger.versions[index] = version = replace(version, late=False)
         if is_new or chosen:
             ledger.versions.append(version := replace(version, chosen=chosen))
         entered.append(version)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -44,7 +45,8 @@ class Ledger:
     """`labels` names the graded cells, of which `tested` are tests.
 
     `tests` is the digest that a current mark has. `column` is the site's heading for the marks,
-    if the instructor has named it. `remarks` are about the latest download.
+    if the instructor has named it. `same` pairs a label with the one that the instructor says it
+    is. `remarks` are about the latest download.
     """
 
     title: str = ""
@@ -53,6 +55,7 @@ class Ledger:
     tests: str = ""
     roster: Roster | None = None
     column: str = ""
+    same: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     versions: list[Version] = field(default_factory=list)  # in the order in which they came
 
@@ -88,7 +91,7 @@ def kept(version: Version, submission: Submission, folder: Path) -> Version:
     names: dict[str, str] = {}  # by their folded case, for file systems that fold it
     graded = ""
     for name, data in submission.contents():
-        path = PurePosixPath(PurePosixPath(name).name)
+        path = PurePosixPath(re.sub(r"(?i)(?<=\.ipynb)\.(txt|json)$", "", PurePosixPath(name).name))
         suffix = path.suffix.lower() if path.suffix[1:].isalnum() and len(path.suffix) < 9 else ""
         stem = safe_name(path.stem if suffix else path.name)
         digest = hashlib.sha256(data).hexdigest()

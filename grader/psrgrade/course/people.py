@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from psrgrade.course.ledger import Ledger, Version
 from psrgrade.downloads.roster import Member, Roster, merged
 from psrgrade.downloads.senders import Sender, Site, squeezed, words
+from psrgrade.errors import GraderError
 
 Key = tuple[str, ...]  # one way in which a person is known
 
@@ -106,6 +107,10 @@ class People:
             self._join_by_upload(name, ledger.versions)
         self._join_by_name()
         self._join_folders()
+        self._given_up = {old for ledger in ledgers.values() for old in ledger.same}
+        for ledger in ledgers.values():
+            for pair in ledger.same.items():
+                self._join(key_of(n, sender) for n, sender in self._all() if sender.label in pair)
         self._people = self._gather()
 
     def __iter__(self) -> Iterator[Person]:
@@ -116,6 +121,16 @@ class People:
         senders = [sender for _, sender in self._all()]
         names = {s.label for s in senders} | {s.number for s in senders if s.site == Site.CANVAS}
         return names | {alias for *_, member in self._listed for alias in member.aliases}
+
+    def check_same(self, old: str, new: str) -> None:
+        """Fail unless these two labels can be one student's."""
+        found = {sender.label: self.behind(name, sender) for name, sender in self._all()}
+        for label in (old, new):
+            if not found.get(label):
+                raise GraderError(f"--same takes labels from grades.csv, and {label} is none.")
+        first, second = found[old], found[new]
+        if first and second and first is not second and first.members.keys() & second.members:
+            raise GraderError(f"{old} and {new} are two students on the roster.")
 
     def behind(self, assignment: str, sender: Sender) -> Person | None:
         """The person whose id or name a sender bears. A group's own number is nobody's."""
@@ -194,11 +209,15 @@ class People:
         for name, sender, member in self._listed:
             in_order = squeezed("".join(reversed(member.name.split(","))))
             logins = (alias.partition("@")[0] for alias in member.aliases)
-            for alias in (in_order, *member.aliases, *logins):
+            # Where the roster has a login and no address, an address may begin with the login.
+            open_ended = [] if member.email else [f"{alias}@" for alias in member.aliases]
+            for alias in (in_order, *member.aliases, *logins, *open_ended):
                 holders[alias].add(self._root(key_of(name, sender)))
         claims = defaultdict(set)
         for name, sender in self._sent:
-            found = holders.get(sender.name.casefold()) or holders.get(squeezed(sender.name), set())
+            text = sender.name.casefold()
+            forms = (text, squeezed(text), "".join(text.partition("@")[:2]))
+            found = next(filter(None, map(holders.get, forms)), set())
             if sender.site == Site.NONE and len(found) == 1:
                 claims[min(found)].add(key_of(name, sender))
         for key, folders in claims.items():
@@ -215,7 +234,8 @@ class People:
             known_as[self._root(key_of(name, sender))].append(sender)
         taken: Counter[str] = Counter()
         for key, person in people.items():
-            label = min(known_as[key], key=lambda sender: _unfitness(sender, person)).label
+            fit = [s for s in known_as[key] if s.label not in self._given_up] or known_as[key]
+            label = min(fit, key=lambda sender: _unfitness(sender, person)).label
             taken[label] += 1
             person.label = label if taken[label] == 1 else f"{label} ({taken[label]})"
         return dict(people)

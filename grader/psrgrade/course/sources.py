@@ -20,7 +20,10 @@ class Sources:
     def __init__(self, root: Path, folder: Path) -> None:
         self._here = root / "source"
         self._state = self._here / ".copies.json"
-        self._copies = json.loads(self._state.read_bytes()) if self._state.exists() else {}
+        try:
+            self._copies = json.loads(self._state.read_bytes()) if self._state.exists() else {}
+        except ValueError as error:
+            raise GraderError(f"{self._state} is damaged: {error}.") from None
         self._originals = assignments_in(packaged_folder())
         for name, copy in self._copies.items():
             if copy["from"]:  # if that has gone, the copy stands

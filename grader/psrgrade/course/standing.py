@@ -10,6 +10,7 @@ from psrgrade.course.ledger import Ledger
 from psrgrade.course.people import People
 from psrgrade.course.records import Record, Records
 from psrgrade.course.storage import safe_name
+from psrgrade.downloads.senders import Site
 from psrgrade.errors import Status
 
 
@@ -30,8 +31,9 @@ class Standing:
 
     @property
     def is_late(self) -> bool:
-        versions = [self.entry.graded] if self.entry.graded else self.entry.versions[-1:]
-        return any(version.late for version in versions)
+        """As the site says of the graded version or, if that came another way, of its latest."""
+        versions = [*self.entry.versions, *filter(None, [self.entry.graded])]
+        return next((v.late for v in reversed(versions) if v.sender.site != Site.NONE), False)
 
 
 class Class:
@@ -101,6 +103,13 @@ class Class:
                 notes.append(f"A later hand-in was passed over ({version.problem}). {version.note}")
             else:
                 notes.append("An older version came later, and was passed over.")
+        if entry.left_group:
+            notes.append(f"Handed in alone, so the work of {entry.left_group} does not count.")
+        if entry.is_overtaken:
+            notes.append(
+                "The site's version came last, and is graded. If the one that came another way is "
+                "newer, grade it again with --replace."
+            )
         is_stuck = entry.graded and not entry.graded.folder
         if is_stuck and record and record.tests != self.ledger.tests:
             notes.append("The tests have changed since. To regrade, give this download again.")

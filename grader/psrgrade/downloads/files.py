@@ -40,10 +40,15 @@ class Entry:
         return self.opener is not None and self.parts[-1].lower().endswith(suffix)
 
     @property
+    def is_notebook(self) -> bool:
+        """A browser may add to the name of a notebook that it saves."""
+        return any(self.ends_with(f".ipynb{added}") for added in ("", ".txt", ".json"))
+
+    @property
     def is_work(self) -> bool:
         """Whether it is, or may hold, a notebook."""
         shut_folder = self.opener is None and bool(self.refusal)
-        return self.ends_with(".ipynb") or self.ends_with(".zip") or shut_folder
+        return self.is_notebook or self.ends_with(".zip") or shut_folder
 
     def read(self) -> bytes:
         if self.refusal or self.opener is None:

@@ -5,11 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from psrgrade.downloads.files import Entry
-from psrgrade.downloads.senders import Owned, Sender, Site, is_personal, squeezed
+from psrgrade.downloads.senders import (
+    Owned,
+    Sender,
+    Site,
+    is_impersonal_word,
+    is_personal,
+    squeezed,
+    words,
+)
 from psrgrade.errors import GraderError
 
 _A_CLASS = 4  # so many differently named notebooks or folders are not one student's
-_COPY = re.compile(r"(?i)([ _-]*\(\d+\)|[ _-]+(copy|final|old|new|draft|late|v)[ \d]*)+$")
+_COPY = re.compile(r"(?i)([ _-]*\(\d+\)|[ _-]+(copy|final|old|new|draft|late|v ?\d)[ \d]*)+$")
 
 Place = tuple[str, ...]  # the path of a student's folder or file
 
@@ -60,7 +68,8 @@ def _wrappers(entries: list[Entry], assignment: str) -> int:
 
 def _name(entry: Entry, depth: int) -> str:
     is_file = entry.opener is not None and depth == len(entry.parts) - 1
-    return entry.parts[depth].rpartition(".")[0] if is_file else entry.parts[depth]
+    name = entry.parts[depth]
+    return re.sub(r"(?i)(\.ipynb)?\.[^.]*$|^[^.]*$", "", name) if is_file else name
 
 
 def _first_names(
@@ -97,9 +106,11 @@ def _places(work: list[Entry], start: int, assignment: str, known: Collection[st
     # Alone, `ana/x.ipynb` is Ana's, and so is `ana/x.ipynb` beside `ana/td-sr.ipynb`.
     all_named = sum(map(len, within.values())) == len(work)
     if len(owners) == 1:
-        is_unclear = in_folders or (crowd > 1 and all_named)
+        # But `late work of May/x.ipynb` may be x's.
+        is_mixed = any(is_impersonal_word(word) for place in owners for word in words(place[-1]))
+        is_unclear = in_folders or (all_named and (crowd > 1 or is_mixed))
     else:
-        is_unclear = crowd > 1 and len(names) > crowd and (in_folders or all_named)
+        is_unclear = len(names) > crowd and (in_folders or (crowd > 1 and all_named))
     if is_unclear:
         place = max(within, key=lambda place: len(within[place]))
         raise GraderError(
@@ -135,7 +146,8 @@ def _without_affixes(
     stems: dict[Entry, str], assignment: str, known: Collection[str]
 ) -> dict[Entry, str]:
     """`ana_td-sr` is Ana's. So is `ana (1)`, if there is an `ana`."""
-    title = re.compile(rf"(?i)^{re.escape(assignment)}[ _-]+|[ _-]+{re.escape(assignment)}\b")
+    name = re.escape(assignment)
+    title = re.compile(rf"(?i)^{name}( ?\(\d+\))?[ _-]+|[ _-]+{name}\b")
     stems = {e: stem if stem in known else title.sub("", stem) for e, stem in stems.items()}
     bases = [_COPY.sub("", stem) for stem in stems.values()]
     return {

@@ -16,7 +16,11 @@ _SITES: dict[str, Reader] = {
     "blackboard": sites.blackboard,
     "canvas": sites.canvas,  # last, since the others' names can look like its own
 }
-LAYOUTS = _SITES | {"folders": partial(folders.at_depth, 0), "nested": partial(folders.at_depth, 1)}
+LAYOUTS = _SITES | {
+    "canvas": partial(sites.canvas, is_sure=True),
+    "folders": partial(folders.at_depth, 0),
+    "nested": partial(folders.at_depth, 1),
+}
 
 
 def owners(

@@ -84,8 +84,8 @@ def read_roster(path: Path) -> Roster:
                 return _checked(roster)
     except UnicodeDecodeError:
         raise GraderError(
-            f"The roster {path} is not UTF-8 text. Give the file as it was downloaded, or save it "
-            "as CSV UTF-8."
+            f"The roster {path} is not UTF-8 text. Open it in a spreadsheet, and save it as "
+            "CSV UTF-8."
         ) from None
     except (ValueError, csv.Error) as error:
         raise GraderError(f"In the roster {path}, {error}.") from None

@@ -16,6 +16,7 @@ _IMPERSONAL = re.compile(
     r"|upload|v|version|week|work|canvas|moodle|blackboard|gradebook|of|in|the)s?"
 )
 _DATE = re.compile(r"(19|20)\d\d[-_. ]\d\d?[-_. ]\d\d?|\d\d?[-_. ]\d\d?[-_. ](19|20)\d\d")
+_TIMESTAMP = re.compile(r"(?<!\d)20\d\d\W?_?(0\d|1[0-2])\W?_?[0-3]\d([-_T ]?\d{4,6})?(?!\d)")
 _GROUP = re.compile(r"(?i)(groupe?|team|gruppe|grupo|gruppo|groep|[eé]quip[eo])")
 
 
@@ -83,10 +84,16 @@ def squeezed(name: str) -> str:
     return "".join(filter(is_part_of_a_word, unicodedata.normalize("NFC", name).lower()))
 
 
+def is_impersonal_word(word: str) -> bool:
+    return bool(_IMPERSONAL.fullmatch(word))
+
+
 def is_personal(name: str, assignment: str) -> bool:
     """Whether a folder's or a file's name could be a student's. `final` or `td-sr (1)` is not."""
     own = {*words(assignment), squeezed(assignment)}
     found = words(_DATE.sub(" version ", name))
     if all(word.isdecimal() for word in found):
         return True  # a student's number
-    return any(not (w.isdecimal() or w in own or _IMPERSONAL.fullmatch(w)) for w in found)
+    if re.search(r"\d{5}", _TIMESTAMP.sub("", name)):
+        return True  # the same, as in V00812345 or td-sr_812345
+    return any(not (w.isdecimal() or w in own or is_impersonal_word(w)) for w in found)

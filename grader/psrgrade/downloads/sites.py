@@ -20,6 +20,7 @@ _USER = r"_(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*)"
 _CANVAS_ANONYMOUS = re.compile(rf"(?P<name>)(?P<late>LATE_)?(?P<id>anon_[A-Za-z0-9]+){_FILE}")
 _CANVAS = re.compile(rf"(?P<name>[^.\s]*?){_USER}{_FILE}")
 _CANVAS_NUMBERED = re.compile(rf"(?P<name>[^.\s]*?_\d+){_USER}{_FILE}")  # as in group_3
+_NUMBERED_NAME = re.compile(r"[^\W_]*[^\W\d_][^\W_]*_?\d{1,3}")
 _DATED = re.compile(r"20\d\d_\d\d?_\d\d?(?!\d)|\d\d?_\d\d?_20\d\d(?!\d)|20\d{6}_\d{4}(\d\d)?_")
 _MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<original>.*))?")
 _BLACKBOARD = re.compile(
@@ -39,12 +40,20 @@ def moodle(entries: list[Entry], assignment: str, known: Collection[str]) -> lis
     return found
 
 
-def canvas(entries: list[Entry], assignment: str, known: Collection[str]) -> list[Owned]:
-    readings = {
-        entry: found
-        for entry in entries
-        if entry.opener and (found := _canvas_readings(entry.parts[-1], assignment))
-    }
+def canvas(
+    entries: list[Entry], assignment: str, known: Collection[str], is_sure: bool = False
+) -> list[Owned]:
+    """Unless it `is_sure` that they are Canvas's, a name such as hw_1_101_ana is passed over."""
+    possible = {entry: _canvas_readings(entry.parts[-1]) for entry in entries if entry.opener}
+    groups = _numbered_groups([match for found in possible.values() for match in found])
+
+    def fits(match: re.Match[str]) -> bool:
+        name, number = match["name"], match["id"]
+        is_known = number in known and bool(_NUMBERED_NAME.fullmatch(name))
+        is_named = number.startswith("anon_") or is_personal(name, assignment)
+        return is_sure or is_known or is_named or name in groups
+
+    readings = {e: kept for e, found in possible.items() if (kept := list(filter(fits, found)))}
     sure = [
         int(m["file"]) for found in readings.values() for m in found if found == [m] and m["file"]
     ]
@@ -58,17 +67,19 @@ def canvas(entries: list[Entry], assignment: str, known: Collection[str]) -> lis
     return owned
 
 
-def _canvas_readings(name: str, assignment: str) -> list[re.Match[str]]:
+def _canvas_readings(name: str) -> list[re.Match[str]]:
     if anonymous := _CANVAS_ANONYMOUS.fullmatch(name):
         return [anonymous]
     matches = filter(None, (pattern.fullmatch(name) for pattern in (_CANVAS, _CANVAS_NUMBERED)))
-    return list(
-        {
-            match.span("id"): match
-            for match in matches
-            if is_personal(match["name"], assignment) and not _DATED.match(name, match.start("id"))
-        }.values()
-    )
+    undated = (match for match in matches if not _DATED.match(name, match.start("id")))
+    return list({match.span("id"): match for match in undated}.values())
+
+
+def _numbered_groups(matches: list[re.Match[str]]) -> set[str]:
+    """Canvas names groups after their set: project1, project2. Each comes with one member's id."""
+    pairs = {(m["name"], m["id"]) for m in matches if _NUMBERED_NAME.fullmatch(m["name"])}
+    names, numbers = {name for name, _ in pairs}, {number for _, number in pairs}
+    return names if len(names) == len(numbers) == len(pairs) > 1 else set()
 
 
 def _likelier(
@@ -90,11 +101,13 @@ def _likelier(
 
 def blackboard(entries: list[Entry], assignment: str, known: Collection[str]) -> list[Owned]:
     matches = {e: m for e in entries if e.opener and (m := _BLACKBOARD.fullmatch(e.parts[-1]))}
-    usernames = {}
+    usernames, typed = {}, set()
     for entry, match in matches.items():
         if not match["original"] and not entry.refusal:  # the receipt: "Name: Ana Ruiz (aruiz)"
-            first_line = entry.read().decode(errors="replace").strip().partition("\n")[0]
-            named = re.search(r"\(([^()]+)\)\s*$", first_line)
+            receipt = entry.read().decode(errors="replace").strip()
+            if re.search(r"Submission Field:\s*(?!There is no student|Comments:)\S", receipt):
+                typed.add(entry)
+            named = re.search(r"\(([^()]+)\)\s*$", receipt.partition("\n")[0])
             if named and match["head"].endswith(f"_{named[1]}"):
                 usernames[match["head"]] = named[1]
     heads = {match["head"] for match in matches.values()}
@@ -103,7 +116,7 @@ def blackboard(entries: list[Entry], assignment: str, known: Collection[str]) ->
         Owned(
             entry,
             Sender(Site.BLACKBOARD, usernames.get(m["head"], m["head"].removeprefix(title))),
-            m["original"] or "",
+            m["original"] or ("typed.txt" if entry in typed else ""),
             m["time"],
             int(m["time"].replace("-", "")),
         )

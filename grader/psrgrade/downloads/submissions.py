@@ -46,7 +46,7 @@ class Submission:
         count, room = _MAX_OTHER_FILES, _MAX_OTHER_MEGABYTES * 10**6
         notebooks = _MAX_NOTEBOOKS
         for _, name, entry in self._files(skip_damaged=True):
-            if entry.ends_with(".ipynb"):
+            if entry.is_notebook:
                 wanted, notebooks = notebooks > 0, notebooks - 1
             elif wanted := bool(entry.opener and name) and count > 0 and entry.size <= room:
                 count, room = count - 1, room - entry.size
@@ -59,17 +59,24 @@ class Submission:
         candidates: dict[bytes, str] = {}  # identical copies are one candidate
         others = []
         found: tuple[Owned, bytes] | GraderError | None = None
+        blank = None  # an empty file or the untouched handout, which counts only if it is alone
         for (file, entry), data in self._notebooks():
+            reading: tuple[Owned, bytes] | GraderError = file, data
             try:
                 cells = parse_cells(data, entry.name)
             except GraderError as error:
-                found = error  # it may be the very one that was meant
+                reading, is_blank = error, not data.strip()  # or it may be the very one meant
             else:
                 if not catalog.resembles(assignment, entry.parts[-1], cells):
                     others.append(entry.name)
                     continue
-                found = file, data
-            candidates.setdefault(hashlib.sha256(data).digest(), entry.name)
+                is_blank = catalog.named(assignment).is_untouched(cells)
+            if is_blank:
+                blank = reading
+            else:
+                found = reading
+                candidates.setdefault(hashlib.sha256(data).digest(), entry.name)
+        found = found or blank
         if len(candidates) > 1:
             raise GraderError(
                 f"Any of these could be the one to grade: {', '.join(candidates.values())}.",
@@ -129,8 +136,7 @@ def collect(
         unread = [
             f"{entry.name} {entry.refusal or 'belongs to no student'}."
             for entry in entries
-            if (entry.refusal and not entry.ends_with(".ipynb"))
-            or (entry not in taken and entry.opener)
+            if (entry.refusal and not entry.is_notebook) or (entry not in taken and entry.opener)
         ]
         if not owned:
             raise GraderError(

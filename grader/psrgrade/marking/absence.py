@@ -41,6 +41,17 @@ def surely_absent(assignment: Assignment, placement: Placement) -> list[str]:
     return absent
 
 
+def possible_answers(assignment: Assignment, placement: Placement) -> list[Cell]:
+    """All the student's cells that may hold a written answer."""
+    cells = assignment.student_cells
+    return [
+        cell
+        for index, own in sorted(placement.own.items())
+        for cell in own
+        if is_by_hand(cells[index]) or _may_be_prose(cell, cells[index])
+    ]
+
+
 def _new_text(cell: Cell, original: Cell) -> str:
     """The student's own words: of code, the comments and the quoted texts."""
     given = {line.strip() for line in original.source.splitlines()} | {TEXT_STUB}
@@ -54,7 +65,9 @@ def _new_text(cell: Cell, original: Cell) -> str:
 
 def _may_be_prose(cell: Cell, original: Cell) -> bool:
     """Whether a cell that lies outside the hand-marked boxes may hold a written answer."""
-    if not cell.is_code:
+    if not cell.is_code or cell.uses & {"Image", "IFrame", "Markdown", "HTML", "Latex", "Math"}:
+        return True
+    if re.search(r"(?i)\.(png|jpe?g|heic|pdf)\b", cell.source[:200_000]):  # a scan, shown by code
         return True
     given = set(original.source.splitlines())
     lines = (line[:1000] for line in cell.source[:200_000].splitlines() if line not in given)
@@ -65,10 +78,10 @@ def _may_be_prose(cell: Cell, original: Cell) -> bool:
 
 
 def _has_several_parts(cell: Cell) -> bool:
-    """Paragraphs, a list or a picture: any of these could answer a second question."""
-    text = cell.source[:200_000].strip()
-    parts = re.search(r"\n\s*\n|\n\W{0,4}\w{1,2}[).:]|\n\s*[-*+] |<br|!\[|<img", text)
-    return bool(parts or cell.saved.get("attachments"))
+    """A second line, a picture, a link or code: any of these could answer a second question."""
+    text = cell.source[:200_000].replace(TEXT_STUB, "").strip()
+    parts = re.search(r"\n|<br|!\[|<img|https?:|www\.", text)
+    return bool(parts or cell.is_code or cell.saved.get("attachments"))
 
 
 def _mentions(text: str, box: Cell, question: Cell) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from psrgrade.marking.pictures import in_bundle
 from psrgrade.notebook.cells import Cell
@@ -17,6 +18,15 @@ def as_written(cells: Iterable[Cell]) -> str:
         parts += [re.sub(r"!\[[^\]\n]{0,200}\]\(attachment:[^)\n]{0,200}\)", "", cell.source)]
         parts += [f"![](data:{kind};base64,{data})" for b in bundles for kind, data in in_bundle(b)]
     return "".join(parts)
+
+
+def with_elsewhere(digest: str, text: str, files: Iterable[Path]) -> str:
+    """A written answer's digest, and after a + that of whatever else may be part of the answer."""
+    parts = {hashlib.sha256(file.read_bytes()).digest() for file in files}
+    parts |= {"".join(text.split()).encode(errors="replace")} - {b""}
+    return (
+        f"{digest}+{hashlib.sha256(b''.join(sorted(parts))).hexdigest()[:16]}" if parts else digest
+    )
 
 
 def digests(written: Iterable[tuple[Cell, str]]) -> dict[str, str]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from psrgrade.marking import answers, markup, outputs
-from psrgrade.marking.absence import surely_absent
+from psrgrade.marking.absence import possible_answers, surely_absent
 from psrgrade.marking.pictures import Pictures
-from psrgrade.marking.placement import place
+from psrgrade.marking.placement import is_by_hand, place
 from psrgrade.notebook.assignment import Assignment
 from psrgrade.notebook.cells import Cell
 from psrgrade.run.results import Mark, Result
@@ -89,7 +89,13 @@ def mark_up(
         (cell, answers.as_written(placement.own.get(index, [])))
         for index, cell in enumerate(assignment.student_cells)
     ]
-    return Marked(notebook, scores, answers.digests(written), result.doubt)
+    digests = answers.digests(written)
+    prose = answers.as_written(possible_answers(assignment, placement))
+    for box, text in written:
+        if is_by_hand(box) and box.grade_id not in scores:
+            elsewhere = "" if text else prose, (other_files or {}).values()
+            digests[box.grade_id] = answers.with_elsewhere(digests[box.grade_id], *elsewhere)
+    return Marked(notebook, scores, digests, result.doubt)
 
 
 class _Page:

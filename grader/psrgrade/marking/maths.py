@@ -52,9 +52,12 @@ def as_tex(markup: str) -> str:
     """HTML with each formula in TeX again, for Jupyter, which drops MathML."""
 
     def tex(match: re.Match[str]) -> str:
-        source = (
-            " ".join(html.unescape(match[2]).split()).replace("<", r"\lt ").replace(">", r"\gt ")
-        )
+        if match[0] == "$":
+            return "<span>&#36;</span>"  # which begins no formula
+        source = " ".join(html.unescape(match[2]).split())
+        source = re.sub(r"\\providecommand\S+?\{\}", "", source)  # ours, and unknown to MathJax
+        source = source.replace("<", r"\lt ").replace(">", r"\gt ")
         return f"$${source}$$" if "block" in match[1] else f"${source}$"
 
-    return re.sub(r"(?s)<math([^>]*)>.*?<annotation[^>]*>(.*?)</annotation>.*?</math>", tex, markup)
+    formula = r"<math([^>]*)>.*?<annotation[^>]*>(.*?)</annotation>.*?</math>"
+    return re.sub(rf"(?s){formula}|\$(?![^<>]*>)", tex, markup)

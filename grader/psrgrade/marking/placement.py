@@ -117,8 +117,14 @@ class _Placer:
             self._at = index
             self._found.copies[index] = cell
             self._seen.add(index)
+            asks = index + 1 in self._boxes and is_by_hand(self._originals[index + 1])
+            if (
+                asks
+                and not part.source
+                and self._originals[index].fingerprint not in cell.fingerprint
+            ):
+                part = replace(part, source=cell.source[start:stop])  # as by deleting wrong options
             if part.source or _has_own_picture(part, self._originals[index]):
-                asks = index + 1 in self._boxes and is_by_hand(self._originals[index + 1])
                 self._found.own[index + asks].append(part)
 
     def _home(self, cell: Cell, named: int | None) -> int:

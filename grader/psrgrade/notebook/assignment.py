@@ -79,6 +79,11 @@ class Assignment:
         """The cells that students get: one for each of `cells`."""
         return cells_of(json.loads(self.student_version))
 
+    def is_untouched(self, submitted: list[Cell]) -> bool:
+        """Whether these cells hold nothing but the handout."""
+        given = {"", *(cell.source.strip() for cell in self.student_cells)}
+        return all(c.source.strip() in given and not c.saved.get("attachments") for c in submitted)
+
     def with_role(self, wanted: Role) -> list[Cell]:
         return [cell for cell in self.cells if role(cell) is wanted]
 

@@ -127,10 +127,9 @@ def _text(source: str) -> dict[str, Any]:
 
 
 def _for_jupyter(html: str) -> str:
-    lines = (
-        line.strip() for line in html.replace(" tex2jax_ignore mathjax_ignore", "").split("\n")
-    )
-    return as_tex("\n".join(filter(None, lines)))
+    """On one line, since Markdown would take over after a blank one."""
+    text = html.replace(" tex2jax_ignore mathjax_ignore", "").strip()
+    return as_tex(text).replace("\n", "&#10;")
 
 
 @lru_cache(maxsize=256)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from psrgrade.course.people import Person
 from psrgrade.course.standing import Class, Standing
 from psrgrade.course.storage import safe_name
 from psrgrade.downloads.roster import Member
-from psrgrade.downloads.senders import Sender, Site, squeezed, words
+from psrgrade.downloads.senders import Sender, Site, is_personal, squeezed, words
 from psrgrade.errors import GraderError
 from psrgrade.publishing.tables import BOM, Field, table
 
@@ -43,6 +44,13 @@ def _title(heading: str) -> str:
     return heading.rpartition(" [Total Pts")[0] or heading.rpartition(" (")[0] or heading
 
 
+def _is_about(heading: str, name: str, title: str) -> bool:
+    """`Homework 2: td-sr` is about td-sr. `td-sr reading quiz` may be another assignment."""
+    spaced = f" {' '.join(words(heading))} "
+    holds = any(f" {' '.join(words(text))} " in spaced for text in (name, title))
+    return holds and not is_personal(f"assignment {heading}", f"{name} {title}")
+
+
 class _Plain:
     """For a class with no site: a student and a score, and a page named after each student."""
 
@@ -74,15 +82,12 @@ class _Plain:
         elif ledger.column:
             found = columns_named(ledger.column, columns)
         else:
-            spaced = {h: f" {' '.join(words(_title(h)))} " for h in columns}
-            within = [
-                h
-                for h in columns
-                for text in (name, ledger.title)
-                if f" {' '.join(words(text))} " in spaced[h]
+            found = columns_named(name, columns) or [
+                heading for heading in columns if _is_about(_title(heading), name, ledger.title)
             ]
-            found = columns_named(name, columns) or list(dict.fromkeys(within))
         if len(found) == 1:
+            if self.site != Site.MOODLE:
+                self.note(f"The marks are for the column {found[0]}.")
             return found[0], columns[found[0]] or self.most
         if columns:
             self.note(
@@ -114,7 +119,7 @@ class _Plain:
             yield f"{safe_name(member.number)}/{self.group.name}.html", person
 
     def why_unknown(self) -> str:
-        return f"Not everyone's id on {self.site} is known. Give --roster, or rename folders."
+        return f"Not everyone's id on {self.site} is known. Give --roster, or use --same."
 
 
 class _Blackboard(_Plain):
@@ -159,22 +164,9 @@ class _Canvas(_Plain):
         suffix = latest.original.lower().rpartition(".")[2] if latest and latest.order else ""
         if latest and suffix in ("ipynb", "zip", "html"):
             name, number = squeezed(latest.sender.name), latest.sender.number
-            head = (
-                []
-                if latest.sender.is_anonymous
-                else [name if name.strip("0123456789") else "student"]
-            )
-            yield (
-                "_".join(
-                    [
-                        *head,
-                        number,
-                        str(latest.order),
-                        f"{self.group.name.replace('_', '-')}.{suffix}",
-                    ]
-                ),
-                entry.people[0],
-            )
+            name = name if name.strip("0123456789") else "student"
+            head = number if latest.sender.is_anonymous else f"{name}_{number}"
+            yield f"{head}_{latest.order}_feedback.{suffix}", entry.people[0]
         else:
             self.note(
                 f"{entry.student} has no notebook on Canvas to attach feedback to. Send their page."
@@ -183,7 +175,8 @@ class _Canvas(_Plain):
     def why_unknown(self) -> str:
         if any(version.sender.is_anonymous for version in self.group.ledger.versions):
             return (
-                "Canvas imports no marks while marking is anonymous. Then download and grade again."
+                "Canvas imports no marks while marking is anonymous. Afterwards, download and "
+                "grade again, and join any that are left to their students with --same."
             )
         return super().why_unknown()
 
@@ -193,10 +186,19 @@ class _Moodle(_Plain):
         if self.group.roster:
             return person.members.get(self.group.name)
         # A group's number would be taken for some participant's.
-        if (sender := self.sender(person)) and not sender.is_named_like_a_group:
+        sender = self.sender(person)
+        if sender and not sender.is_named_like_a_group and not self._is_of_groups:
             cells = [f"Participant {sender.number}", sender.name, "", "-"]
             return Member(sender.number, sender.name, cells=cells)
         return None
+
+    @cached_property
+    def _is_of_groups(self) -> bool:
+        """Moodle gives each person two names, so a class of single words is of groups."""
+        senders = {v.sender for v in self.group.ledger.versions if v.sender.site == Site.MOODLE}
+        return len(senders) > 1 and all(
+            s.name.isascii() and " " not in s.name and not s.is_anonymous for s in senders
+        )
 
     @property
     def headings(self) -> list[str]:

@@ -5,8 +5,8 @@
 
 # The margin of the same rule for the rank. It is less, since no held-out data rescue a close call.
 MARGIN = 1.35
-# The size of the first basis, for each pair (action, observation). A larger one hides weak states.
-COARSEST = 4.0
+# The first basis's size for each pair (action, observation), and its least. More hides weak states.
+COARSEST, LEAST_SIZE = 4.0, 32.0
 # A context must occur this many times for each action, or its weights are mostly noise.
 TRIES = 5
 # Limits on time: a context is no rarer than 1 in the first, and the basis has the second's words.

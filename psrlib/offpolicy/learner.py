@@ -71,7 +71,8 @@ def fit(
     rank = None if rank is None else _checks.whole_number(rank, "rank", 1)
     log = Log(data, probabilities, actions, observations)
     hankel = _Hankel(log)
-    sizes = progress(basis.sizes(constants.COARSEST * log.gap, hankel.finest), "Choosing a basis")
+    coarsest = max(constants.COARSEST * log.gap, constants.LEAST_SIZE)
+    sizes = progress(basis.sizes(coarsest, hankel.finest), "Choosing a basis")
     choices = (hankel.factorise(size, rank or 1) for size in sizes)
     best = max(choices, key=lambda directions: directions.evidence(rank))
     found, _ = best.evidence(rank)
@@ -131,7 +132,9 @@ class _Hankel:
         columns = np.flatnonzero(self.future.frequency >= 0.5 / size)
         past = ScaledFeatures(self.histories, self.leaf_frequency, size)
         features = past.centred(np.eye(len(self.leaf_frequency))[:, rows])
-        hankel, *errors = features.T @ self._joint[:, :, columns]
+        # Rare tests are mostly noise, so they count less, as rare histories do.
+        damping = (1 + 1 / (size * self.future.frequency[columns])) ** -0.5
+        hankel, *errors = features.T @ (self._joint[:, :, columns] * damping)
         left, singular, right = np.linalg.svd(hankel, full_matrices=False)
 
         noise, error = [], np.array(errors)
@@ -147,7 +150,7 @@ class _Hankel:
         k = len(noise)
         return _Directions(
             features @ left[:, :k] / singular[:k],
-            self.future.standardise[:, columns] @ right[:k].T,
+            self.future.standardise[:, columns] @ (right[:k] * damping).T,
             Spectrum(np.append(1, singular[:k]), np.array([noise[0] if k else ROUNDING, *noise])),
         )
 

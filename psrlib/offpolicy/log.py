@@ -59,7 +59,11 @@ class Log:
                     f"probabilities holds {self.probabilities[bad][0]:g}, but the probability of "
                     "an action that was taken must be above 0 and at most 1"
                 )
-        self._check_actions()
+        if not (tries := np.bincount(self.action)[:-1]).all():
+            raise ValueError(
+                f"data never tries the action {self.actions[tries.argmin()]}, so nothing can be "
+                "learned about it. Log with a policy that gives every action some chance"
+            )
         self._check_endings()
 
     def spell(self, word: Sequence[int]) -> str:
@@ -87,14 +91,6 @@ class Log:
         aligned = np.full(len(self.stream), float(filler))
         aligned[self.steps] = _checks.finite_array(np.concatenate(parts), name, 1)
         return aligned
-
-    def _check_actions(self) -> None:
-        counts = np.bincount(self.action)[:-1]
-        if not counts.all():
-            raise ValueError(
-                f"data never tries the action {self.actions[counts.argmin()]}, so nothing can be "
-                "learned about it. Log with a policy that gives every action some chance"
-            )
 
     def _check_endings(self) -> None:
         """Refuse episodes that an event ends, since the steps with a future are no fair sample."""

@@ -30,7 +30,8 @@ MOST_BLOCKS, SYMBOLS_PER_BLOCK = 10, 1000
 # Smoothing may range from this many counts to this share. The choice matters more than any other.
 LEAST_SMOOTHING, MOST_SMOOTHING = 3.0, 0.3
 # A probability cannot be told from 0 below this many times 1/√N, as a share of its average.
-RESET_ERRORS = 5.0
+# The share has a cap, or a small sample would make the model forget at most steps.
+RESET_ERRORS, MOST_RESET = 5.0, 0.1
 # The total of negative probability that pulls a state half way to the average. Real data need it.
 HALF_PULL = 0.5
 

@@ -37,8 +37,7 @@ class Spectrum(NamedTuple):
 
     def last_above_noise(self) -> int:
         """Return the least rank that leaves out only singular values below their noise."""
-        above = np.flatnonzero(self.singular_values > self.noise)
-        return 1 + int(above.max(initial=0))
+        return 1 + int(np.flatnonzero(self.singular_values > self.noise).max(initial=0))
 
 
 class ScaledFeatures:
@@ -97,8 +96,7 @@ def factorise(
         k = min(constants.LOOK_GROWTH * k, most)
     real = singular > ROUNDING
     u, v, spread = u[:, real] / singular[real], v[:, real], np.sqrt(v_variance[real])
-    ones = np.ones((len(u), 1)), np.ones((len(v), 1))
-    return np.hstack([ones[0], u * spread]), np.hstack([ones[1], v / spread]), spectrum
+    return np.insert(u * spread, 0, 1, axis=1), np.insert(v / spread, 0, 1, axis=1), spectrum
 
 
 def _hankel_svd(

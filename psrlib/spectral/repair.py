@@ -46,8 +46,8 @@ def repaired(
     columns = by_column(operators)
     emission, frequency = columns[:, 0].copy(), columns[:, 0, 0]
     floor = np.where(frequency > 0, smoothing * frequency, 0.5 / n)  # half a count if never seen
-    rules = smoothing, constants.RESET_ERRORS * n**-0.5, constants.HALF_PULL
-    return Repaired(columns, emission, floor, bounds.copy(), initial.copy(), *rules)
+    rules = min(constants.RESET_ERRORS * n**-0.5, constants.MOST_RESET), constants.HALF_PULL
+    return Repaired(columns, emission, floor, bounds.copy(), initial.copy(), smoothing, *rules)
 
 
 @compiled(inline="always", fastmath=REORDER)

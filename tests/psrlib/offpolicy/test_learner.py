@@ -159,3 +159,9 @@ DONE, SEEN, EARNED = TIGER.sample(100, rng=0)
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ControlledPSR.fit(data, **options)
+
+
+def test_a_short_log_gives_a_model_that_remembers():
+    """Unless rare tests count less, their noise hides the second singular value."""
+    tiger = processes.tiger()
+    assert [ControlledPSR.fit(tiger.sample(500, rng=seed)).rank for seed in range(12)] == [2] * 12

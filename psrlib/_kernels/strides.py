@@ -24,13 +24,8 @@ def products(operators: Floats, stride: int) -> list[Floats]:
     return levels
 
 
-def word_operators(operators: Floats, stride: int) -> Floats:
-    """Return the operators of single symbols, then those of all words of `stride` symbols."""
-    return np.concatenate([operators, products(operators, stride)[-1]])
-
-
 def pass_back(levels: list[Floats], by_symbol: Floats, by_word: Floats) -> Floats:
-    """Turn derivatives by both halves of `word_operators` into derivatives by symbols alone."""
+    """Turn derivatives by both halves of `spell`'s table into derivatives by symbols alone."""
     operators, d = levels[0], levels[0].shape[1]
     side_by_side = operators.transpose(1, 0, 2).reshape(d, -1)
     for shorter in levels[-2::-1]:
@@ -44,7 +39,7 @@ def pass_back(levels: list[Floats], by_symbol: Floats, by_word: Floats) -> Float
 
 @compiled()
 def spell(symbols: Integers, n_symbols: int, stride: int) -> Integers:
-    """Rewrite `symbols` as indices into `word_operators`: whole words, then what is left over."""
+    """Rewrite `symbols` as indices into a table of the symbols, then all words of `stride`."""
     n_words = len(symbols) // stride
     indices = np.empty(n_words + len(symbols) % stride, np.int64)
     for w in range(n_words):

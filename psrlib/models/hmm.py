@@ -268,8 +268,8 @@ class HMM(OperatorModel):
         stride = strides.choose_stride(n_letters, self.n_states, sequences.total)
         if stride > 1 and not self._sparse:
             indices = (strides.spell(batch, n_letters, stride) for batch in sequences.stream())
-            table = by_column(strides.word_operators(self._with_restart[:n_letters], stride))
-            scan = self._scan_scaled(table, stride, indices)
+            levels = strides.products(self._with_restart[:n_letters], stride)
+            scan = self._scan_scaled(by_column(np.vstack([levels[0], levels[-1]])), stride, indices)
             if scan.failed_at != UNDERFLOW:
                 return scan.log_probability
         return super()._log_likelihood(sequences)

@@ -49,6 +49,7 @@ class RecurrentPSR(Network):
     operators: Array
     initial: Array
     final: Array
+    n_layers = 1
 
     @classmethod
     def from_model(cls, model: OperatorModel) -> Self:
@@ -94,10 +95,6 @@ class RecurrentPSR(Network):
     @property
     def width(self) -> int:
         return len(self.initial)
-
-    @property
-    def n_layers(self) -> int:
-        return 1
 
     def __repr__(self) -> str:
         return f"RecurrentPSR(n_symbols={self.n_symbols}, rank={self.width})"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import rel_entr
@@ -36,7 +36,7 @@ def hill_climb(start: Scored, sample: Sample) -> LocalOptimum:
         fits = [scored(best.table, head).log_likelihood for head in heads]
         # Ranking the changes costs about eight readings.
         work -= sum(head.size for head in heads) + 8 * min(sample.size, constants.SAMPLE)
-        for index in np.roll(np.arange(len(options)), -turn):
+        for index in [0, *np.roll(np.arange(1, len(options)), -turn)]:  # 0 moves many edges
             if work < 0:
                 return LocalOptimum(best, edge_margin, state_margin, False)
             table = options[index]()
@@ -49,7 +49,7 @@ def hill_climb(start: Scored, sample: Sample) -> LocalOptimum:
                 rival, work = scored(table, sample), work - sample.size - constants.OVERHEAD
                 lead, size = best.score - rival.score, len(rival.table)
                 if lead < -TIE:
-                    best, turn = rival, int(index)
+                    best, turn = rival, index - 1 if index else turn
                     break
             if size < len(best.table):
                 state_margin = min(state_margin, max(lead, 0.0))
@@ -67,7 +67,7 @@ def _same(first: Scored, second: Scored) -> bool:
 
 
 def changes(current: Scored, sample: Sample) -> list[Change]:
-    """List ways to merge two states, to move an edge, and to split a state."""
+    """List ways to merge two states, to move edges, and to split a state."""
     table, emission, m = current.table, current.emission, len(current.table)
     source, symbol = np.nonzero(table >= 0)
     target, small = table[source, symbol], len(source) <= constants.SMALL
@@ -83,6 +83,8 @@ def changes(current: Scored, sample: Sample) -> list[Change]:
     expected = follows.sum(axis=1, keepdims=True) * emission[target]
     novelty = rel_entr(follows, expected + TINY).sum(axis=1)
 
+    clear = gain.max(axis=1) > constants.CLEAR_GAIN
+    together = partial(_redirect, table, source[clear], symbol[clear], gain.argmax(axis=1)[clear])
     gain[np.arange(len(source)), target] = -np.inf
     ranked = _best_first(gain.ravel())[: len(source) * (m - 1)]
     hopeful = ranked[gain.ravel()[ranked] > -constants.HOPELESS][: constants.MAX_MOVES]
@@ -91,6 +93,7 @@ def changes(current: Scored, sample: Sample) -> list[Change]:
     splits = _best_first(novelty)[: len(source) * (m < constants.MAX_STATES)]
     splits = splits[np.bincount(target)[target[splits]] > 1][: constants.SMALL]
     return [
+        together,
         *(partial(_merge, table, s, t) for s, t in merges),
         *(partial(_split, table, source[edge], symbol[edge]) for edge in splits),
         *(partial(_redirect, table, source[edge], symbol[edge], t) for edge, t in moves),
@@ -115,7 +118,7 @@ def _merge(table: Integers, s: int, into: int) -> Integers:
     return restricted(merged, np.arange(len(table)) != s)
 
 
-def _redirect(table: Integers, s: int, x: int, target: int) -> Integers:
+def _redirect(table: Integers, s: Any, x: Any, target: Any) -> Integers:
     changed = table.copy()
     changed[s, x] = target
     return changed

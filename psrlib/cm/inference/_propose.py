@@ -25,7 +25,8 @@ class Proposer:
 
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        self._future = sample.words(sample.size / constants.WORDS, past=False)
+        self._least = max(sample.size / constants.WORDS, constants.LEAST_COUNT)
+        self._future = sample.words(self._least, past=False)
         # How many symbols of its sequence follow each place, as far as any word reaches.
         ends = np.repeat(sample.bounds[1:], np.diff(sample.bounds))
         self._room = np.minimum(ends - np.arange(sample.size), constants.LONGEST_WORD)
@@ -37,7 +38,7 @@ class Proposer:
         is convex, so the word that takes it furthest is the least mixed.
         """
         sample = self._sample
-        past = sample.words(sample.size / constants.WORDS, past=True)
+        past = sample.words(self._least, past=True)
         future = sample.words(sample.size / constants.COARSE_WORDS, past=False)
         shape = len(past.parent), len(future.parent)
         clear = self._room >= min(future.length.max(), np.median(self._room))
@@ -59,7 +60,7 @@ class Proposer:
 
     def unroll(self, starts: Iterable[Integers]) -> Iterator[Integers]:
         """Grow a table from each set of places, with each threshold for telling futures apart."""
-        data = self._sample.symbols, self._room, self._future
+        data = self._sample.symbols, self._room, self._future, constants.CROSSINGS
         for places, threshold in product(starts, constants.THRESHOLDS):
             table = np.full((constants.MAX_STATES, self._sample.n_symbols), -1)
             yield _unroll(table, data, places.copy(), threshold)
@@ -67,12 +68,12 @@ class Proposer:
 
 @compiled()
 def _unroll(
-    table: Integers, data: tuple[Symbols, Integers, WordTree], places: Integers, threshold: float
+    table: Integers, data: tuple[Symbols, Integers, WordTree, int], places: Integers, cut: float
 ) -> Integers:
-    (most, k), (symbols, room, future) = table.shape, data
+    (most, k), (symbols, room, future, most_crossings) = table.shape, data
     # Row s of these counts the places in state s. The last row is for the edge being decided.
     leaves, rooms = np.zeros((most + 1, len(future.parent))), np.zeros((most + 1, room.max() + 1))
-    walked = np.zeros(len(symbols), np.bool_)
+    owner, crossings = np.full(len(symbols), -1, np.int8), np.zeros(len(symbols), np.int8)
     # Walk i waits at places[i], having just taken the undecided edge waiting[i].
     waiting, queue = np.full(len(places), -2), np.zeros(most * k, np.int64)
     edge, target, m = -2, 0, 1
@@ -81,8 +82,8 @@ def _unroll(
             if waiting[i] != edge:
                 continue
             t, s, waiting[i] = places[i], target, -1
-            while not walked[t]:
-                walked[t] = True
+            while owner[t] != s and crossings[t] < most_crossings:
+                owner[t], crossings[t] = s, crossings[t] + 1
                 leaves[s, future.leaf[t]] += 1
                 rooms[s, room[t]] += 1
                 if room[t] == 1:
@@ -100,7 +101,7 @@ def _unroll(
             if waiting[i] == edge:
                 leaves[-1, future.leaf[places[i]]] += 1
                 rooms[-1, room[places[i]]] += 1
-        target, least = m, threshold if m < most else np.inf
+        target, least = m, cut if m < most else np.inf
         new = totals(leaves[-1].reshape(-1, 1), future.parent), rooms[-1].cumsum()
         for s in range(m):
             known = totals(leaves[s].reshape(-1, 1), future.parent), rooms[s].cumsum()

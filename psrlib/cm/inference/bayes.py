@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -139,10 +139,10 @@ def compare_topologies(
     return Posterior(Sample.of(Sequences(data, widths.pop())), tables)
 
 
-def _table(candidate: HMM | ArrayLike, name: str) -> Integers:
+def _table(candidate: Any, name: str) -> Integers:
     if (next_state := getattr(candidate, "next_state", candidate)) is None:
         raise ValueError(f"{name} is not unifilar")
-    values = _checks.finite_array(cast(ArrayLike, next_state), name, 2)
+    values = _checks.finite_array(next_state, name, 2)
     if not np.isin(values, np.arange(-1, len(values))).all():
         raise ValueError(f"{name} must hold states from 0 to {len(values) - 1}, or -1 for no edge")
     table = values.astype(np.int64)

@@ -5,12 +5,15 @@
 SAMPLE, LARGE_SAMPLE = 1 << 17, 1 << 21
 MAX_STATES = LONGEST_WORD = 64
 
-# Propose. Pasts and futures are compared by words whose frequency is at least 1 in this many.
-WORDS = 128
+# Propose. Pasts and futures are compared by words of frequency at least 1 in this many, and of
+# this count. In a small sample, rarer ones pass for synchronising words by luck.
+WORDS, LEAST_COUNT = 128, 16
 # A synchronising word is judged on a coarser partition of futures, since it may be rare.
 COARSE_WORDS = 12
 # Its divergence is discounted by this many standard errors, or rare words would win by luck.
 SIGMAS = 3
+# If the word does not quite synchronise, walks in this many different states may cross one place.
+CROSSINGS = 3
 # The G statistics at which two futures count as different. No one value suits all data.
 THRESHOLDS = (12.0, 24.0, 60.0)
 # How many synchronising words each round tries. Easy data need only the first round.
@@ -22,6 +25,8 @@ EM_SAMPLE, EM_STATES, EM_RESTARTS, EM_ITERATIONS, EM_TOL = 1 << 14, 8, 2, 80, 1e
 
 # Improve. The best proposal of a round is often not the one that climbs highest.
 CLIMBS = 2
+# One change moves at once every edge that would gain this many nats, to leave a poor optimum.
+CLEAR_GAIN = 2.0
 # Beyond this many edges, only the nearest merges and the likeliest moves are tried. Trying them all
 # takes far longer, and gains a hundredth.
 SMALL, NEAREST, MAX_MOVES = 24, 3, 96

@@ -10,6 +10,8 @@ def main() -> int:
             f"psrgrade needs {error.name}. In the book's folder, install it with: "
             'python -m pip install ".[grader]"'
         )
+    except KeyboardInterrupt:
+        return 130
     return cli.main()
 
 

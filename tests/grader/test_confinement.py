@@ -74,6 +74,10 @@ def unsampled(monkeypatch):
     monkeypatch.setattr(Worker, "_excess", lambda worker, due: None)
 
 
+def test_shell_lines_run(outcome):
+    assert not outcome("!mkdir out", "open('out/a', 'w').close()")
+
+
 def test_ordinary_work_is_not_hindered(outcome):
     assert not outcome(
         "assert open('data.txt').read() == '2'",

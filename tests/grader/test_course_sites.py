@@ -301,9 +301,42 @@ def test_blackboard(grading, answered):
     ]
 
 
-def test_an_address_finds_its_login(grading, answered):
-    grading.download({"wli3@example.edu/toy.ipynb": answered()})
-    assert grading.again(*grading.roster(GRADEBOOK))["liwei_3"] == 7
+def test_an_address_is_not_taken_for_a_login(grading, answered):
+    grading.download({"wli3@example.org/toy.ipynb": answered()})
+    assert grading.again(*grading.roster(GRADEBOOK))["liwei_3"] == "not handed in"
+
+
+def test_a_canvas_group_keeps_its_marks_when_it_is_renamed_or_a_member_leaves(grading, answered):
+    def rosters(group, ids):
+        listed = "name,canvas_user_id,group_name\n" + "".join(f"N,{i},{group}\n" for i in ids)
+        lines = GRADEBOOK.splitlines()
+        gradebook = "\n".join([*lines[:2], *(lines[i + 1] for i in ids)])
+        return *grading.roster(gradebook), *grading.roster(listed, "groups.csv")
+
+    grading.download({"team1_1_91_a.ipynb": answered(essay="Ours.")})
+    grading.again(*rosters("Team 1", [1, 2, 3]))
+    grading.mark("liwei_2", 2)
+    assert grading.again(*rosters("Team 1", [2, 3])) == {"liwei_2": 9, "liwei_3": 9}
+    assert set(grading.again(*rosters("Owls", [1, 2, 3])).values()) == {9}
+    grading.download({"owls_2_91_a.ipynb": answered(essay="Ours.")})
+    assert grading.again() == {"liwei_2": 9, "liwei_3": 9, "ruizana_1": 9}
+
+
+def test_a_renamed_moodle_groups_id_is_no_participants(grading, answered):
+    def roster(group):
+        rows = [(11, "Ana Ruiz", group), (12, "Bo Eng", group), (13, "Cy Do", "Bats")]
+        lines = [f"Participant {n},{name},{g},,10,-\n" for n, name, g in rows]
+        headings = "Identifier,Full name,Group,Grade,Maximum Grade,Last modified (grade)\n"
+        return grading.roster(headings + "".join(lines))
+
+    def download(group):
+        work = {f"{group}_13": answered(essay="Ours."), "Bats_14": answered(middle=WRONG)}
+        return grading.download({f"{k}_assignsubmission_file/a.ipynb": v for k, v in work.items()})
+
+    download("Team 1").again(*roster("Team 1"))
+    grading.mark("Ana Ruiz_11", 2)
+    assert grading.again(*roster("Owls"))["Cy Do_13"] == 5
+    assert download("Owls").again() == {"Ana Ruiz_11": 9, "Bo Eng_12": 9, "Cy Do_13": 5}
 
 
 def test_the_instructor_joins_two_labels(grading, answered):

@@ -137,6 +137,9 @@ def test_layouts(read, pack, good, wrapper, names):
         ["ana/toy.ipynb", "ana/IMG_20270115_153000_1.jpg"],
         ["ana/final/toy.ipynb", "ana/old/toy.ipynb"],
         ["ana/v1/toy.ipynb", "ana/2027-01-15/toy.ipynb"],
+        ["ana_toy.ipynb", "ana_toy.pdf", "toy_ana_answers.pdf"],
+        ["makeup/ana.ipynb"],
+        ["2027/Section A/ana.ipynb"],
         ["toy - ana.ipynb", "toy(1) - ana.ipynb"],
         ["ana.ipynb", "ana (1).ipynb", "ana_final.ipynb", "ana.pdf"],
     ],
@@ -173,6 +176,11 @@ def test_those_who_are_known_settle_a_doubt(read, pack, good):
     path = pack({"physics/ann/toy.ipynb": good, "physics/bo/toy.ipynb": good})
     assert list(read(path, known={"ann"})[0]) == ["ann", "bo"]
     assert list(read(path, known={"physics"})[0]) == ["physics"]
+
+
+def test_one_known_name_does_not_make_every_folder_a_wrapper(read, pack, good):
+    path = pack({"Ana Ruiz/aruiz.ipynb": good, "Bo Eng/second_go.ipynb": good})
+    assert list(read(path, known={"aruiz"})[0]) == ["Ana Ruiz", "Bo Eng"]
 
 
 @pytest.mark.parametrize(
@@ -240,7 +248,10 @@ def test_a_folder_of_downloads_is_not_a_class(read, pack, good, zipped):
 def test_who_cannot_be_graded_and_why(read, pack, good, zipped, toy):
     files = {
         "two/toy.ipynb": good,
-        "two/toy (1).ipynb": good + b" ",
+        "two/toy (1).ipynb": good.replace(b"2 * x", b"x + x"),
+        "resaved/toy.ipynb": good,
+        "resaved/toy (1).ipynb": good + b" ",
+        "resaved/figures.zip": b"",
         "half/toy.ipynb": good,
         "half/final.ipynb": good[:99],
         "copies/toy.ipynb": good,
@@ -261,7 +272,7 @@ def test_who_cannot_be_graded_and_why(read, pack, good, zipped, toy):
     found, ignored = read(pack(files))
     assert found == {
         **dict.fromkeys(["two", "half"], "several notebooks"),
-        **dict.fromkeys(["copies", "idle", "scratch", "spare", "zipped"], "found"),
+        **dict.fromkeys(["copies", "idle", "resaved", "scratch", "spare", "zipped"], "found"),
         "empty": "no notebook",
         "other": "wrong assignment",
         "cut": "unreadable",
@@ -272,7 +283,7 @@ def test_who_cannot_be_graded_and_why(read, pack, good, zipped, toy):
 def test_the_same_from_canvas(read, pack, good, zipped):
     files = {
         "again_1_10_toy.ipynb": good,
-        "again_1_11_toy-1.ipynb": good + b" ",
+        "again_1_11_toy-1.ipynb": good.replace(b"2 * x", b"x + x"),
         "zipped_2_12_work.zip": zipped({"work/toy.ipynb": good}),
         "typed_3_text.html": b"",
         "roe_LATE_4_13_toy.ipynb": good,

@@ -35,6 +35,7 @@ def test_older_work_never_comes_back(grading, answered, first, second, pdf, stud
 
     assert grading.download(old).again("--replace") == {student: 5}
     assert grading.again() == {student: 5}
+    assert "chosen by --replace" in grading.rows()[student]["note"]
 
 
 @pytest.mark.parametrize(("first", "second", "pdf", "student"), SITES.values(), ids=SITES)
@@ -55,6 +56,13 @@ def test_two_late_students_with_dated_files_stay_two(grading, answered):
     grading.download({"late1/ana/td_sr_2027_01_15.ipynb": answered()}).again()
     grading.download({"late2/bob/td_sr_2027_01_16.ipynb": answered(middle=WRONG)})
     assert grading.again() == {"ana": 7, "bob": 5}
+
+
+def test_a_folder_that_is_used_for_one_student_after_another(grading, answered):
+    grading.download({"tuesday/cy.ipynb": answered()}).again()
+    grading.download({"tuesday/dee.ipynb": answered(middle=WRONG)})
+    assert "folder of students (cy, dee)" in grading.refusal("--unconfined")
+    assert grading.again("--layout", "nested") == {"tuesday": 7, "dee": 5}
 
 
 def test_another_assignments_download_changes_nothing(grading, answered, write_assignment):

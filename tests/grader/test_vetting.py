@@ -50,6 +50,8 @@ def start(tmp_path, capsys):
             {"essay": "### BEGIN SOLUTION\nIt is.\n### END SOLUTION\n\n**Rubric** 1 for each."},
             "(essay) would hand out its rubric",
         ),
+        ({"essay": "BEGIN SOLUTION\nEND SOLUTION\n**Grading rubric (3):**"}, "its rubric"),
+        ({"demo": "### Model answer to Question 1"}, "its model answer"),
         ({"demo": "# Model answer: 2"}, "(demo) would hand out its model answer"),
         ({"demo": "### BEGIN SOLUTION\n1\n### END SOLUTION"}, "(demo) holds BEGIN SOLUTION"),
         (

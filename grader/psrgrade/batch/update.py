@@ -169,6 +169,8 @@ class _Update:
                 for version, submission in zip(stored, found, strict=True)
             ]
             intake.refuse_another_assignment(found, versions, self.catalog, self.name)
+            if not options.layout:
+                intake.refuse_a_reused_folder(ledger, versions, self.name)
             if given and roster:
                 intake.refuse_another_roster(roster, found)
             if needs_rehearsal:
@@ -192,7 +194,8 @@ class _Update:
 
 def _passed_over(group: Class, downloaded: list[Version]) -> list[str]:
     return [
-        f"{entry.student}: an older version was passed over. To grade it instead, add --replace."
+        f"{entry.student}: {'a' if entry.graded.chosen else 'an older'} version was passed over. "
+        "To grade it instead, give it alone, with --replace."
         for entry in group.entries
         if entry.graded
         and entry.graded not in downloaded

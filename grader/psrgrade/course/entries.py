@@ -89,6 +89,13 @@ def entries(name: str, ledger: Ledger, people: People) -> list[Entry]:
                 group if sender.is_anonymous or sender in migrated or is_unlisted else ""
             )
 
+    # A Moodle group keeps its id when it is renamed, and format 1 knew it only by its label.
+    for sender in [s for s in senders if groups[s] and behind[s] is None]:
+        for other, person in behind.items():
+            is_same = other.label == sender.label or "" != other.number == sender.number
+            if is_same and person and name not in person.members:
+                groups[other] = groups[sender]
+
     found: dict[tuple[str, str], Entry] = {}
     for version in ledger.versions:
         group, person = groups[version.sender], behind[version.sender]
@@ -105,7 +112,7 @@ def entries(name: str, ledger: Ledger, people: People) -> list[Entry]:
         members[person.members[name].group].append(person)
     for entry in found.values():
         if entry.group:
-            everyone = {p.label: p for p in [*entry.people, *members[entry.group]]}
+            everyone = {p.label: p for p in members[entry.group] or entry.people}
             entry.people = [everyone[label] for label in sorted(everyone.keys() - alone)]
             for label in everyone:
                 if ("", label) in found:

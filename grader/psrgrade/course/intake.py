@@ -8,7 +8,7 @@ from pathlib import Path
 from psrgrade.catalog import Catalog
 from psrgrade.course.ledger import Ledger, Version, kept
 from psrgrade.downloads.roster import Roster
-from psrgrade.downloads.senders import Site, squeezed
+from psrgrade.downloads.senders import Site, is_personal, squeezed, words
 from psrgrade.downloads.submissions import Submission
 from psrgrade.errors import GraderError, Status
 from psrgrade.run.results import shortened
@@ -73,6 +73,23 @@ def refuse_another_roster(roster: Roster, submissions: Sequence[Submission]) -> 
             f"Nobody in the download is on the roster: {named[0].label} is not, for one. Moodle's "
             "worksheet must be this assignment's own, and Canvas's gradebook this course's."
         )
+
+
+def refuse_a_reused_folder(ledger: Ledger, versions: Sequence[Version], name: str) -> None:
+    """Alone, `resits/cy.ipynb` passes for the work of a student `resits`. Then comes Dee's."""
+
+    def stem(version: Version) -> str:
+        text = version.original.partition(".")[0]
+        is_other = "/" not in text and set(words(text)).isdisjoint(words(version.sender.name))
+        return text if is_other and words(text) and is_personal(text, name) else ""
+
+    if len(versions) == 1 and (new := versions[0]).sender.site == Site.NONE and stem(new):
+        earlier = [stem(version) for version in ledger.versions if version.sender == new.sender]
+        if earlier and all(old and set(words(old)).isdisjoint(words(stem(new))) for old in earlier):
+            raise GraderError(
+                f"Two layouts fit. Is {new.sender.name} a student, or a folder of students "
+                f"({earlier[-1]}, {stem(new)})? Add --layout folders or --layout nested."
+            )
 
 
 def take_in(

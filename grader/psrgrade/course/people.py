@@ -4,7 +4,7 @@ This is done afresh in every run, so a roster that comes later corrects an earli
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
@@ -57,12 +57,33 @@ def group_named_by(sender: Sender, roster: Roster | None) -> str:
         is_members = sender.site == Site.MOODLE and sender.number == member.number
         if is_members and (sender.is_anonymous or name in own):
             return member.group
-    # Canvas gives the id of one member, which settles between groups whose names differ little.
     named = [member for member in members if squeezed(member.group) == name]
-    named.sort(key=lambda member: member.group != sender.name)
-    return next(
-        (m.group for m in named if sender.site != Site.CANVAS or m.number == sender.number), ""
-    )
+    if sender.site != Site.CANVAS:
+        return min((member.group for member in named), key=sender.name.__ne__, default="")
+    # Canvas gives the id of one member, who may since have left, as the group's name may have.
+    own_row = [member for member in members if member.number == sender.number]
+    if both := [member for member in own_row if member in named]:
+        return both[0].group
+    if sender.is_anonymous or any(resembles(sender.name, member.name) for member in own_row):
+        return ""
+    return next((member.group for member in [*named, *own_row]), "")
+
+
+def _strangers(senders: Collection[Sender], roster: Roster | None) -> set[Sender]:
+    """Those of Moodle's whose number is, on the roster, somebody else's: it is a group's id."""
+    listed = {member.number: member.name for member in roster.members} if roster else {}
+    # While marking is anonymous, everyone has the same name, in whatever language.
+    bearers = Counter(sender.name.replace(sender.number, "") for sender in senders)
+    return {
+        sender
+        for sender in senders
+        if sender.site == Site.MOODLE
+        and not sender.is_anonymous
+        and bearers[sender.name.replace(sender.number, "")] == 1
+        and (name := listed.get(sender.number))
+        and set(words(name)).isdisjoint(words(sender.name))
+        and not resembles(sender.name, name)
+    }
 
 
 def resembles(sent: str, listed: str) -> bool:
@@ -91,6 +112,10 @@ class People:
     def __init__(self, ledgers: Mapping[str, Ledger]) -> None:
         self.rosters = rosters_of(ledgers)
         self._parents: dict[Key, Key] = {}
+        self._strangers = {
+            name: _strangers({v.sender for v in ledger.versions}, self.rosters.get(name))
+            for name, ledger in ledgers.items()
+        }
         self._sent = [
             (name, sender)
             for name, ledger in ledgers.items()
@@ -110,7 +135,9 @@ class People:
         self._given_up = {old for ledger in ledgers.values() for old in ledger.same}
         for ledger in ledgers.values():
             for pair in ledger.same.items():
-                self._join(key_of(n, sender) for n, sender in self._all() if sender.label in pair)
+                self._join(
+                    self._key(n, sender) for n, sender in self._all() if sender.label in pair
+                )
         self._people = self._gather()
 
     def __iter__(self) -> Iterator[Person]:
@@ -136,13 +163,17 @@ class People:
         """The person whose id or name a sender bears. A group's own number is nobody's."""
         if self._is_only_a_group(assignment, sender):
             return None
-        return self._people[self._root(key_of(assignment, sender))]
+        return self._people[self._root(self._key(assignment, sender))]
 
     def _is_only_a_group(self, assignment: str, sender: Sender) -> bool:
         group = group_named_by(sender, self.rosters.get(assignment))
         return (
             bool(group) and sender.site != Site.CANVAS and squeezed(group) == squeezed(sender.name)
         )
+
+    def _key(self, assignment: str, sender: Sender) -> Key:
+        is_stranger = sender in self._strangers[assignment]
+        return key_of(assignment, sender) + (sender.name,) * is_stranger
 
     def _root(self, key: Key) -> Key:
         while key in self._parents:
@@ -160,7 +191,7 @@ class People:
         holders = defaultdict(list)
         for name, sender, member in self._listed:
             for alias in member.aliases if sender.site == Site.MOODLE else ():
-                holders[alias].append((name, key_of(name, sender)))
+                holders[alias].append((name, self._key(name, sender)))
         for found in holders.values():
             if len(dict(found)) == len(found):  # or it is shared, like a placeholder
                 self._join(key for _, key in found)
@@ -171,25 +202,25 @@ class People:
             sender = version.sender
             if sender.site == Site.CANVAS and sender.is_anonymous and version.order:
                 same = [v for v in versions if v.order == version.order]
-            elif not version.folder and version.work:
-                same = [v for v in versions if v.work == version.work and v.folder]
-                prefixed = [v for v in same if v.sender.label.startswith(f"{sender.label}_")]
-                same = same if sender.is_anonymous and sender.site == Site.CANVAS else prefixed
+            elif not version.folder:
+                same = [v for v in versions if v.folder and _is_later_form(version, v)]
             else:
                 continue
             if (
-                len(keys := {key_of(name, v.sender) for v in same if not v.sender.is_anonymous})
+                len(keys := {self._key(name, v.sender) for v in same if not v.sender.is_anonymous})
                 == 1
             ):
-                self._join([*keys, key_of(name, sender)])
+                self._join([*keys, self._key(name, sender)])
 
     def _join_by_name(self) -> None:
         """Without addresses, Moodle's students are told by their names, if no two share one."""
         bearers = defaultdict(set)
         for name, sender in self._all():
             if sender.site == Site.MOODLE and not sender.is_anonymous:
-                bearers[" ".join(words(sender.name))].add((name, self._root(key_of(name, sender))))
-        addressed = {self._root(key_of(n, s)) for n, s, member in self._listed if member.email}
+                bearers[" ".join(words(sender.name))].add(
+                    (name, self._root(self._key(name, sender)))
+                )
+        addressed = {self._root(self._key(n, s)) for n, s, member in self._listed if member.email}
         for found in bearers.values():
             keys = {key for _, key in found}
             if len(dict(found)) == len(found) and len(keys & addressed) <= 1:
@@ -200,7 +231,7 @@ class People:
         holders = defaultdict(set)
         for name, sender in self._all():
             if sender.site != Site.NONE:
-                key = self._root(key_of(name, sender))
+                key = self._root(self._key(name, sender))
                 holders[sender.label.casefold()].add(key)
                 if not (sender.is_anonymous or sender.is_named_like_a_group):
                     holders[squeezed(sender.name)].add(key)
@@ -209,17 +240,13 @@ class People:
         for name, sender, member in self._listed:
             in_order = squeezed("".join(reversed(member.name.split(","))))
             logins = (alias.partition("@")[0] for alias in member.aliases)
-            # Where the roster has a login and no address, an address may begin with the login.
-            open_ended = [] if member.email else [f"{alias}@" for alias in member.aliases]
-            for alias in (in_order, *member.aliases, *logins, *open_ended):
-                holders[alias].add(self._root(key_of(name, sender)))
+            for alias in (in_order, *member.aliases, *logins):
+                holders[alias].add(self._root(self._key(name, sender)))
         claims = defaultdict(set)
         for name, sender in self._sent:
-            text = sender.name.casefold()
-            forms = (text, squeezed(text), "".join(text.partition("@")[:2]))
-            found = next(filter(None, map(holders.get, forms)), set())
+            found = holders.get(sender.name.casefold()) or holders.get(squeezed(sender.name), set())
             if sender.site == Site.NONE and len(found) == 1:
-                claims[min(found)].add(key_of(name, sender))
+                claims[min(found)].add(self._key(name, sender))
         for key, folders in claims.items():
             self._join([key, *folders])
 
@@ -227,11 +254,11 @@ class People:
         people: dict[Key, Person] = defaultdict(Person)
         known_as = defaultdict(list)
         for name, sender, member in self._listed:
-            people[self._root(key_of(name, sender))].members[name] = member
+            people[self._root(self._key(name, sender))].members[name] = member
         for name, sender in self._sent:
-            people[self._root(key_of(name, sender))].senders[name].append(sender)
+            people[self._root(self._key(name, sender))].senders[name].append(sender)
         for name, sender in self._all():
-            known_as[self._root(key_of(name, sender))].append(sender)
+            known_as[self._root(self._key(name, sender))].append(sender)
         taken: Counter[str] = Counter()
         for key, person in people.items():
             fit = [s for s in known_as[key] if s.label not in self._given_up] or known_as[key]
@@ -239,6 +266,17 @@ class People:
             taken[label] += 1
             person.label = label if taken[label] == 1 else f"{label} ({taken[label]})"
         return dict(people)
+
+
+def _is_later_form(old: Version, new: Version) -> bool:
+    """Whether a version of format 1, which has only a label, is from the sender of a new one."""
+    label, sender = old.sender.label, new.sender
+    if sender.site == Site.CANVAS and label.endswith(f"_{sender.number}"):
+        return True
+    if sender.site == Site.BLACKBOARD:
+        return f"_{sender.label}_attempt_" in label
+    is_hidden = old.sender.is_anonymous and old.sender.site == Site.CANVAS
+    return "" != old.work == new.work and (is_hidden or sender.label.startswith(f"{label}_"))
 
 
 def _unfitness(sender: Sender, person: Person) -> tuple[bool, ...]:

@@ -33,7 +33,8 @@ class Standing:
     def is_late(self) -> bool:
         """As the site says of the graded version or, if that came another way, of its latest."""
         versions = [*self.entry.versions, *filter(None, [self.entry.graded])]
-        return next((v.late for v in reversed(versions) if v.sender.site != Site.NONE), False)
+        from_site = (v for v in reversed(versions) if v.sender.site != Site.NONE or not v.folder)
+        return next((version.late for version in from_site), False)
 
 
 class Class:
@@ -103,12 +104,18 @@ class Class:
                 notes.append(f"A later hand-in was passed over ({version.problem}). {version.note}")
             else:
                 notes.append("An older version came later, and was passed over.")
+        if (
+            (graded := entry.graded)
+            and graded.chosen
+            and {v.work for v in entry.versions} - {graded.work}
+        ):
+            notes.append("This version was chosen by --replace, over another.")
         if entry.left_group:
             notes.append(f"Handed in alone, so the work of {entry.left_group} does not count.")
         if entry.is_overtaken:
             notes.append(
                 "The site's version came last, and is graded. If the one that came another way is "
-                "newer, grade it again with --replace."
+                "newer, give it again alone, with --replace."
             )
         is_stuck = entry.graded and not entry.graded.folder
         if is_stuck and record and record.tests != self.ledger.tests:

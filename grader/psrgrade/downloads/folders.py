@@ -99,7 +99,8 @@ def _places(work: list[Entry], start: int, assignment: str, known: Collection[st
             return set(owners)
     names = {name for inner in within.values() for name in inner.values()}
     crowd = max(map(len, within.values()), default=0)
-    if names & set(known) or (crowd >= _A_CLASS and len(owners) == 1):
+    each_has_known = all(set(inner.values()) & set(known) for inner in within.values())
+    if (within and each_has_known) or (crowd >= _A_CLASS and len(owners) == 1):
         return set().union(*(_places(v, len(k), assignment, known) for k, v in owners.items()))
     files = {entry.parts for entry in work}
     in_folders = all(inner.keys() - files for inner in within.values())
@@ -107,7 +108,8 @@ def _places(work: list[Entry], start: int, assignment: str, known: Collection[st
     all_named = sum(map(len, within.values())) == len(work)
     if len(owners) == 1:
         # But `late work of May/x.ipynb` may be x's.
-        is_mixed = any(is_impersonal_word(word) for place in owners for word in words(place[-1]))
+        outer = [word for place in owners if "@" not in place[-1] for word in words(place[-1])]
+        is_mixed = any(map(is_impersonal_word, outer))
         is_unclear = in_folders or (all_named and (crowd > 1 or is_mixed))
     else:
         is_unclear = len(names) > crowd and (in_folders or (crowd > 1 and all_named))
@@ -134,12 +136,23 @@ def _owned(
             student, original = loose[entry], entry.parts[-1]
         elif (depth := next(depths, None)) is not None:
             student, original = entry.parts[depth], "/".join(entry.parts[depth + 1 :])
-        elif entry.opener and (stem := _name(entry, len(entry.parts) - 1)) in named:
-            student, original = stem, entry.parts[-1]  # ana.pdf
+        elif entry.opener and (student := _named_in(entry, named, assignment)):
+            original = entry.parts[-1]
         else:
             continue
         owned.append(Owned(entry, Sender(Site.NONE, student), original))
     return owned
+
+
+def _named_in(entry: Entry, students: Collection[str], assignment: str) -> str:
+    """Whose loose file it is, as with ana.pdf or td-sr_ana_answers.pdf; or "" if nobody's."""
+    stem = _name(entry, len(entry.parts) - 1)
+    for student in sorted((s for s in students if s in stem), key=len, reverse=True):
+        before, _, after = stem.partition(student)
+        is_apart = not before[-1:].isalnum() and not after[:1].isalnum()
+        if is_apart and not is_personal(f"file {before} {after}", assignment):
+            return student
+    return ""
 
 
 def _without_affixes(

@@ -56,12 +56,13 @@ class Submission:
 
     def notebook(self, catalog: Catalog, assignment: str) -> tuple[Owned, bytes]:
         """The student's one notebook for the assignment, and the file that it came in."""
-        candidates: dict[bytes, str] = {}  # identical copies are one candidate
+        candidates: dict[bytes, str] = {}  # copies with the same text are one candidate
         others = []
         found: tuple[Owned, bytes] | GraderError | None = None
         blank = None  # an empty file or the untouched handout, which counts only if it is alone
         for (file, entry), data in self._notebooks():
             reading: tuple[Owned, bytes] | GraderError = file, data
+            text = data
             try:
                 cells = parse_cells(data, entry.name)
             except GraderError as error:
@@ -70,12 +71,13 @@ class Submission:
                 if not catalog.resembles(assignment, entry.parts[-1], cells):
                     others.append(entry.name)
                     continue
+                text = ascii([(c.source, c.saved.get("attachments")) for c in cells]).encode()
                 is_blank = catalog.named(assignment).is_untouched(cells)
             if is_blank:
                 blank = reading
             else:
                 found = reading
-                candidates.setdefault(hashlib.sha256(data).digest(), entry.name)
+                candidates.setdefault(hashlib.sha256(text).digest(), entry.name)
         found = found or blank
         if len(candidates) > 1:
             raise GraderError(
@@ -94,7 +96,8 @@ class Submission:
 
     def _notebooks(self) -> Iterator[tuple[tuple[Owned, Entry], bytes]]:
         count = 0
-        for file, _, entry in self._files():
+        # A damaged zip matters only if it is the one place where the notebook could be.
+        for file, _, entry in self._files(any(file.entry.is_notebook for file in self.files)):
             if entry.is_work and not entry.ends_with(".zip"):
                 if (count := count + 1) > _MAX_NOTEBOOKS:
                     raise GraderError(f"There are over {_MAX_NOTEBOOKS} notebooks.", Status.REFUSED)

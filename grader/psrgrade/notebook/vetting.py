@@ -14,8 +14,9 @@ _PASSAGE = 40  # letters and digits: too many to recur by chance
 _MOST_BYTES_READ = 50 * 10**6
 # These cannot be searched, so they are judged by their names.
 _OPAQUE = {".pdf", ".doc", ".docx", ".odt", ".png", ".jpg", ".jpeg", ".gz", ".tgz", ".7z", ".pyc"}
-_FOR_MARKERS = re.compile(
-    r"(?im)^[#*_> \t]*(model answer|mark(?:ing)? scheme|(rubric))[*_]*(?:[.:*]|$)"
+_FOR_MARKERS = re.compile(  # a heading, bold words, or a label before a colon
+    r"(?im)^[> \t]*(?:[#*_][#*_ ]*|(?=[\w ]{0,30}:))(?:\w+ )?"
+    r"(model answer|(rubric|mark(?:ing)? scheme))(?![a-z])"
 )
 _TELLING = re.compile(r"(?i)solution|answer|rubric|mark.?scheme")
 

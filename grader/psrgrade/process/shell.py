@@ -9,6 +9,8 @@ from traitlets.config import Config
 
 
 class _Shell(InteractiveShell):
+    system = InteractiveShell.system_raw  # the usual one needs a terminal, and confinement has none
+
     def init_completer(self) -> None:
         """Nobody types here, and the completer is half the time of making a shell."""
 

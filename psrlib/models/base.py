@@ -46,7 +46,7 @@ class Model(ABC):
 
     @property
     def events(self) -> list[Any]:
-        """What each symbol of `process` stands for: itself, or a pair (action, observation)."""
+        """What each symbol of `process` stands for, which with actions is a pair of numbers."""
         return [event if self.has_actions else event[0] for event in np.ndindex(self._alphabet)]
 
     def probability(self, word: Any, history: Any = ()) -> float:
@@ -129,7 +129,7 @@ class Model(ABC):
 
     @property
     def source(self) -> Self:
-        """The model that filters for this one: itself, or the one that `PSR.from_model` reduced."""
+        """The model that filters for this one. It is itself, unless `PSR.from_model` made it."""
         return self
 
     def from_source(self, states: Floats) -> Floats:

@@ -169,7 +169,7 @@ class HMM(OperatorModel):
 
     @property
     def transition(self) -> Floats:
-        """The hidden state's own Markov chain: the sum of `operators`, and sparse if they are."""
+        """The hidden state's own Markov chain, the sum of `operators`, and sparse if they are."""
         total = sparse.total(self._operators)
         small = np.prod(self._operators.shape) <= sparse.MAX_DENSE
         return total.toarray() if small and issparse(total) else total

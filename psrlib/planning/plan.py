@@ -47,7 +47,7 @@ class Plan:
         self._vectors, self._first_actions = vectors, first_actions
 
     model: ControlledModel = exposed("_model", "The model in whose states the plan is written.")
-    vectors: Floats = exposed("_vectors", "The α-vectors, as rows: the values of policy trees.")
+    vectors: Floats = exposed("_vectors", "The α-vectors, as rows. Each values a policy tree.")
     first_actions: Integers = exposed("_first_actions", "The action with which each tree begins.")
     discount: float = exposed("_discount", "The discount that was planned for.")
 

@@ -147,7 +147,10 @@ def _owned(
 def _named_in(entry: Entry, students: Collection[str], assignment: str) -> str:
     """Whose loose file it is, as with ana.pdf or td-sr_ana_answers.pdf; or "" if nobody's."""
     stem = _name(entry, len(entry.parts) - 1)
-    for student in sorted((s for s in students if s in stem), key=len, reverse=True):
+    if stem in students or entry.is_work:
+        return stem if stem in students else ""
+    named = (s for s in students if s in stem and not re.fullmatch(r"\d{1,4}", s))
+    for student in sorted(named, key=len, reverse=True):
         before, _, after = stem.partition(student)
         is_apart = not before[-1:].isalnum() and not after[:1].isalnum()
         if is_apart and not is_personal(f"file {before} {after}", assignment):

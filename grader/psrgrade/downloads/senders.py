@@ -14,7 +14,7 @@ _IMPERSONAL = re.compile(
     r"|my|new|note|notebook|old|older|output|plot|problem|project|pset|resubmission|resubmitted"
     r"|revised|scratch|section|set|src|students|submission|submit|submitted|untitled|updated"
     r"|answer|corrected|correction|done|email|emailed|extension|makeup|regrade|report|resit|scan"
-    r"|solution|solved|written|upload|v|version|week|work|canvas|moodle|blackboard|gradebook|of|in|the)s?"
+    r"|handout|solution|solved|written|upload|v|version|week|work|canvas|moodle|blackboard|gradebook|of|in|the)s?"
 )
 _DATE = re.compile(r"(19|20)\d\d[-_. ]\d\d?[-_. ]\d\d?|\d\d?[-_. ]\d\d?[-_. ](19|20)\d\d")
 _TIMESTAMP = re.compile(r"(?<!\d)20\d\d\W?_?(0\d|1[0-2])\W?_?[0-3]\d([-_T ]?\d{4,6})?(?!\d)")
@@ -96,7 +96,8 @@ def is_personal(name: str, assignment: str) -> bool:
     if re.fullmatch(r"20\d\d", name):
         return False
     if any(word in own or is_impersonal_word(word) for word in found if len(word) > 1):
-        found = [word for word in found if len(word) > 1 or not word.isascii()]  # as in section A
+        letters = set(re.findall(r"(?<![^\W_])[a-z](?![^\W_])", name.casefold()))  # as in section A
+        found = [word for word in found if word not in letters]
     if all(word.isdecimal() for word in found):
         return True  # a student's number
     if re.search(r"\d{5}", _TIMESTAMP.sub("", name)):

@@ -45,12 +45,18 @@ def canvas(
 ) -> list[Owned]:
     """Unless it `is_sure` that they are Canvas's, a name such as hw_1_101_ana is passed over."""
     possible = {entry: _canvas_readings(entry.parts[-1]) for entry in entries if entry.opener}
-    groups = _numbered_groups([match for found in possible.values() for match in found])
+    matches = [match for found in possible.values() for match in found]
+    is_flat = len({entry.parts[:-1] for entry, found in possible.items() if found}) == 1
+    groups = _numbered_groups(matches) if is_flat else set()
+    numbered = {match["name"] for match in matches if _NUMBERED_NAME.fullmatch(match["name"])}
+    # Among people's names, a word such as `new` is one too.
+    people = {match["name"] for match in matches if is_personal(match["name"], assignment)}
 
     def fits(match: re.Match[str]) -> bool:
         name, number = match["name"], match["id"]
-        is_known = number in known and bool(_NUMBERED_NAME.fullmatch(name))
-        is_named = number.startswith("anon_") or is_personal(name, assignment)
+        is_known = is_flat and number in known and (name.isalnum() or name in numbered)
+        is_word = is_flat and len(people) > 1 and name.isalpha() and name != squeezed(assignment)
+        is_named = number.startswith("anon_") or name in people or is_word
         return is_sure or is_known or is_named or name in groups
 
     readings = {e: kept for e, found in possible.items() if (kept := list(filter(fits, found)))}
@@ -79,7 +85,7 @@ def _numbered_groups(matches: list[re.Match[str]]) -> set[str]:
     """Canvas names groups after their set: project1, project2. Each comes with one member's id."""
     pairs = {(m["name"], m["id"]) for m in matches if _NUMBERED_NAME.fullmatch(m["name"])}
     names, numbers = {name for name, _ in pairs}, {number for _, number in pairs}
-    return names if len(names) == len(numbers) == len(pairs) > 1 else set()
+    return names if len(names) > 1 and len(numbers) == len(pairs) else set()
 
 
 def _likelier(

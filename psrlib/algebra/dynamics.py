@@ -60,7 +60,7 @@ def system_dynamics(
     n_actions = len(model.operators) if model.has_actions else 1
 
     def spelled(word: Word) -> tuple[Any, ...]:
-        return tuple(events[x] for x in word)
+        return tuple(map(events.__getitem__, word))
 
     logs = np.array([process.log_probability(history) for history in rows])
     kept, states = np.flatnonzero(logs > -np.inf), np.zeros((len(rows), model.dimension))
@@ -79,7 +79,7 @@ def system_dynamics(
     outcomes = np.tile(model.final, (len(columns), 1))
     for outcome, test in zip(outcomes, columns, strict=True):
         for symbol in reversed(test):
-            outcome[:] = operators[symbol] @ outcome
+            outcome[:] = operators[symbol].dot(outcome)
     return SystemDynamics(states @ outcomes.T, [*map(spelled, rows)], [*map(spelled, columns)])
 
 

@@ -223,7 +223,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_limits(batch)
     batch.add_argument(
-        "--jobs", type=_count, metavar="N", help="submissions at once (default: one for each core)"
+        "--jobs", type=_count, metavar="N", help="submissions at once (default: cores + 1)"
     )
     batch.add_argument("--force", action="store_true", help="regrade unchanged submissions too")
     batch.add_argument(

@@ -96,7 +96,7 @@ class Grader:
         """How many submissions the processors and the free memory can take at once."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         fit = int(psutil.virtual_memory().available / 1e6 / self._limits.megabytes)
-        return max(1, min(cores or 1, fit))
+        return max(1, min((cores or 1) + 1, fit))  # one more, since each often waits for us
 
     def _outcome(self, entry: Entry, folder: Path) -> Marked | GraderError:
         assert entry.graded

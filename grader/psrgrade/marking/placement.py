@@ -167,6 +167,8 @@ def _has_own_picture(cell: Cell, original: Cell) -> bool:
 
 def _added(original: Cell, edited: Cell) -> Cell:
     """The edited cell, less the lines and the beginnings or ends of lines that it was given."""
+    if edited.source == original.source:
+        return replace(edited, source="")
     given = {line.strip() for line in original.source.splitlines()} - {""} | {TEXT_STUB}
     text = edited.source
     if pattern := r"\s+".join(map(re.escape, original.source.split()[:2000])):

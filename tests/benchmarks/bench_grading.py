@@ -9,6 +9,7 @@ import csv
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -77,13 +78,19 @@ def scores(path, student_column):
 
 
 def against_stock(course):
-    our_time, _ = ours(hand_in(course, STUDENTS))
+    hand_in(course, STUDENTS)
+    times = []
+    for _ in range(5):  # a short run feels the machine's noise far more than a long one
+        shutil.rmtree(course / "out", ignore_errors=True)
+        times.append(ours(course)[0])
+    our_time = statistics.median(times)
     shutil.copy(configuration_file(), course)
     run(course, "nbgrader generate_assignment td-sr")
     their_time, _ = run(course, "nbgrader autograde td-sr")
     run(course, "nbgrader export")
     work = f"{STUDENTS} `td-sr` submissions, confined"
     yield ratio_row(work, our_time, "`nbgrader autograde`", their_time, 20)
+    yield Row("Our five runs", f"{duration(min(times))} to {duration(max(times))}")
     mine, theirs = (
         scores(course / "out/grades.csv", "student"),
         scores(course / "grades.csv", "student_id"),

@@ -29,11 +29,12 @@ start = time.perf_counter()
 learner.fit(data)
 print(time.perf_counter() - start)
 """
+# Started by a small process, since on Linux a child inherits its parent's peak.
 LARGE_FIT = """
-import resource
-from psrlib import PSR, processes
-PSR.fit(processes.random_hmm(8, 8, rng=0).sample(10**7, rng=0))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+import resource, subprocess, sys
+fit = "import psrlib as p; p.PSR.fit(p.processes.random_hmm(8, 8, rng=0).sample(10**7, rng=0))"
+subprocess.run([sys.executable, "-c", fit], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 

@@ -27,6 +27,7 @@ class Confined(Forker):
             "TMPDIR": "/tmp",
             "PIP_NO_INDEX": "1",  # so that `%pip install` does not wait for the network
             "MALLOC_ARENA_MAX": "2",  # each arena reserves address space, which is capped
+            "IPYTHONDIR": f"{cache}/ipython",
             "MPLCONFIGDIR": f"{cache}/matplotlib",
             "NUMBA_CACHE_DIR": f"{cache}/numba",
         }

@@ -21,7 +21,6 @@ from psrgrade.process.shell import make_shell
 
 _ALWAYS_IMPORTED = ["psrgrade.run.examiner", "psrgrade.run.student", "psrgrade.testing"]
 # Each worker would otherwise import these for itself.
-_ALWAYS_IMPORTED += ["IPython.core.application", "IPython.core.magics", "IPython.core.oinspect"]
 _ALWAYS_IMPORTED += ["numpy.random", "psrgrade.confinement.isolation"]
 
 
@@ -77,7 +76,9 @@ def _serve(imported: list[str]) -> None:
             imported += json.loads(message)
             _import(json.loads(message), imported)
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        elif os.fork():
+            continue
+        make_shell()  # once, for every worker to inherit
+        if os.fork():
             os.close(sockets[0])
         else:
             try:
@@ -91,6 +92,7 @@ def _serve(imported: list[str]) -> None:
 
 
 def _import(modules: list[str], everything: list[str]) -> None:
+    gc.disable()  # imports make much, and free little
     for module in modules:
         with suppress(Exception):  # the cell that imports it will report the error
             importlib.import_module(module)
@@ -101,6 +103,7 @@ def _import(modules: list[str], everything: list[str]) -> None:
             os.execv(sys.executable, [*command, *(m for m in everything if m != module)])
     _draw_off_screen()
     gc.freeze()  # or each worker's collector would copy every page
+    gc.enable()
 
 
 def _become_worker(descriptor: int) -> None:

@@ -2,6 +2,7 @@
 
 import builtins
 import sys
+from functools import cache
 from typing import NoReturn
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -12,7 +13,7 @@ class _Shell(InteractiveShell):
     system = InteractiveShell.system_raw  # the usual one needs a terminal, and confinement has none
 
     def init_completer(self) -> None:
-        """Nobody types here, and the completer is half the time of making a shell."""
+        """Nobody types here, and the completer is slow to load."""
 
     def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
         return None, "agg"  # nobody sees the figures
@@ -22,6 +23,7 @@ def _no_input(prompt: object = "") -> NoReturn:
     raise EOFError("input() has nobody to answer it during grading")
 
 
+@cache
 def make_shell() -> InteractiveShell:
     """The shell of this process. It takes over `__main__` and `input`."""
     shell = _Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))

@@ -1,8 +1,10 @@
+import os
 import sys
 
 
 def main() -> int:
     """Run the command, which is installed even where the packages that it needs are not."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy's idle threads take a core
     try:
         from psrgrade import cli
     except ModuleNotFoundError as error:

@@ -62,7 +62,7 @@ def run(course, command):
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, process.memory_info().rss / 1e6)
-            time.sleep(0.05)
+            time.sleep(0.02)
         log.seek(0)
         assert process.returncode == 0, log.read()
     return time.perf_counter() - start, peak

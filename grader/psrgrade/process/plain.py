@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 _ARRAY_KINDS = "biufcU"
+_AS_THEY_ARE = {type(None), bool, int, float, str}  # most of a message, so tested first
 
 
 class NotPlainError(TypeError):
@@ -41,21 +42,22 @@ def decode(data: bytes) -> Any:
 
 
 def _flatten(contents: list[bytes], value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return ["scalar", *_flatten_array(contents, np.asarray(value))]
-    if value is None or isinstance(value, bool | int | float | str):
+    if isinstance(value, (list, tuple)):
+        items = [x if type(x) in _AS_THEY_ARE else _flatten(contents, x) for x in value]
+        return ["list" if isinstance(value, list) else "tuple", *items]
+    if isinstance(value, dict):
+        return ["dict", *[_flatten(contents, item) for item in value.items()]]
+    if isinstance(value, (np.ndarray, np.generic)):
+        tag = "array" if isinstance(value, np.ndarray) else "scalar"
+        return [tag, *_flatten_array(contents, np.asarray(value))]
+    if isinstance(value, tuple(_AS_THEY_ARE)):
         return value
     if isinstance(value, numbers.Real):
         return float(value)
     if isinstance(value, complex):
         return ["complex", value.real, value.imag]
-    if isinstance(value, list | tuple):
-        tag = "list" if isinstance(value, list) else "tuple"
-        return [tag, *(_flatten(contents, item) for item in value)]
-    if isinstance(value, dict):
-        return ["dict", *(_flatten(contents, item) for item in value.items())]
     if hasattr(value, "__array__"):
-        return ["array", *_flatten_array(contents, np.asarray(value))]
+        return _flatten(contents, np.asarray(value))
     raise NotPlainError(f"an object of type {type(value).__name__}")
 
 
@@ -68,14 +70,11 @@ def _flatten_array(contents: list[bytes], array: np.ndarray) -> list[Any]:
 
 def _rebuild(contents: io.BytesIO, flat: Any) -> Any:
     match flat:
+        case ["list" | "tuple" | "dict" as tag, *items]:
+            items = [x if type(x) in _AS_THEY_ARE else _rebuild(contents, x) for x in items]
+            return items if tag == "list" else tuple(items) if tag == "tuple" else dict(items)
         case None | bool() | int() | float() | str():
             return flat
-        case ["list", *items]:
-            return [_rebuild(contents, item) for item in items]
-        case ["tuple", *items]:
-            return tuple(_rebuild(contents, item) for item in items)
-        case ["dict", *items]:
-            return dict(_rebuild(contents, item) for item in items)
         case ["complex", float(real), float(imaginary)]:
             return complex(real, imaginary)
         case ["array" | "scalar" as tag, str(dtype), list(shape), int(size)]:

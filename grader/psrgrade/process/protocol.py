@@ -1,6 +1,7 @@
 """Every message that passes between the processes of a run."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, get_origin
 
 from psrgrade.process import plain
@@ -22,14 +23,15 @@ def decode(data: bytes) -> Message:
     """Read what `encode` wrote. The bytes need not be trusted: each field's type is checked."""
     match plain.decode(data):
         case [str(name), *values] if name in _KINDS:
-            types = _KINDS[name].__annotations__.values()
-            if len(values) == len(types) and all(map(_has_type, values, types)):
+            types = _types_of(_KINDS[name])
+            if len(values) == len(types) and all(map(isinstance, values, types)):
                 return _KINDS[name](*values)
     raise plain.NotPlainError("not a message")
 
 
-def _has_type(value: Any, wanted: Any) -> bool:
-    return wanted is Any or isinstance(value, get_origin(wanted) or wanted)
+@cache
+def _types_of(kind: type) -> list[type]:
+    return [object if t is Any else get_origin(t) or t for t in kind.__annotations__.values()]
 
 
 # From a launcher to a new process, and back.

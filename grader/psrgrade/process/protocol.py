@@ -23,15 +23,16 @@ def decode(data: bytes) -> Message:
     """Read what `encode` wrote. The bytes need not be trusted: each field's type is checked."""
     match plain.decode(data):
         case [str(name), *values] if name in _KINDS:
-            types = _types_of(_KINDS[name])
+            types = _types_of(name)
             if len(values) == len(types) and all(map(isinstance, values, types)):
                 return _KINDS[name](*values)
     raise plain.NotPlainError("not a message")
 
 
 @cache
-def _types_of(kind: type) -> list[type]:
-    return [object if t is Any else get_origin(t) or t for t in kind.__annotations__.values()]
+def _types_of(name: str) -> list[Any]:
+    wanted = _KINDS[name].__annotations__.values()
+    return [object if kind is Any else get_origin(kind) or kind for kind in wanted]
 
 
 # From a launcher to a new process, and back.

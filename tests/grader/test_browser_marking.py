@@ -130,7 +130,8 @@ def test_formgrader_lists_every_assignment_and_adds_to_the_course(page, jupyter,
         expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
     page.get_by_role("link", name="Add new assignment").click()
     page.locator("input.name").fill("mine")
-    page.get_by_role("button", name="Save").click()
+    with page.expect_response(lambda response: response.request.method == "PUT"):
+        page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("link", name="mine", exact=True)).to_be_visible()
     assert (course.root / "source/mine").is_dir()
     assert not (packaged_folder() / "mine").exists()

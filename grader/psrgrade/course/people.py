@@ -163,7 +163,7 @@ class People:
         """The person whose id or name a sender bears. A group's own number is nobody's."""
         if self._is_only_a_group(assignment, sender):
             return None
-        return self._people[self._root(self._key(assignment, sender))]
+        return self._people[self._owner(assignment, sender)]
 
     def _is_only_a_group(self, assignment: str, sender: Sender) -> bool:
         group = group_named_by(sender, self.rosters.get(assignment))
@@ -174,6 +174,10 @@ class People:
     def _key(self, assignment: str, sender: Sender) -> Key:
         is_stranger = sender in self._strangers[assignment]
         return key_of(assignment, sender) + (sender.name,) * is_stranger
+
+    def _owner(self, assignment: str, sender: Sender) -> Key:
+        """The one key of the person whom a sender is so far known to be."""
+        return self._root(self._key(assignment, sender))
 
     def _root(self, key: Key) -> Key:
         while key in self._parents:
@@ -206,10 +210,8 @@ class People:
                 same = [v for v in versions if v.folder and _is_later_form(version, v)]
             else:
                 continue
-            if (
-                len(keys := {self._key(name, v.sender) for v in same if not v.sender.is_anonymous})
-                == 1
-            ):
+            keys = {self._key(name, v.sender) for v in same if not v.sender.is_anonymous}
+            if len(keys) == 1:
                 self._join([*keys, self._key(name, sender)])
 
     def _join_by_name(self) -> None:
@@ -217,10 +219,8 @@ class People:
         bearers = defaultdict(set)
         for name, sender in self._all():
             if sender.site == Site.MOODLE and not sender.is_anonymous:
-                bearers[" ".join(words(sender.name))].add(
-                    (name, self._root(self._key(name, sender)))
-                )
-        addressed = {self._root(self._key(n, s)) for n, s, member in self._listed if member.email}
+                bearers[" ".join(words(sender.name))].add((name, self._owner(name, sender)))
+        addressed = {self._owner(n, s) for n, s, member in self._listed if member.email}
         for found in bearers.values():
             keys = {key for _, key in found}
             if len(dict(found)) == len(found) and len(keys & addressed) <= 1:
@@ -231,7 +231,7 @@ class People:
         holders = defaultdict(set)
         for name, sender in self._all():
             if sender.site != Site.NONE:
-                key = self._root(self._key(name, sender))
+                key = self._owner(name, sender)
                 holders[sender.label.casefold()].add(key)
                 if not (sender.is_anonymous or sender.is_named_like_a_group):
                     holders[squeezed(sender.name)].add(key)
@@ -241,7 +241,7 @@ class People:
             in_order = squeezed("".join(reversed(member.name.split(","))))
             logins = (alias.partition("@")[0] for alias in member.aliases)
             for alias in (in_order, *member.aliases, *logins):
-                holders[alias].add(self._root(self._key(name, sender)))
+                holders[alias].add(self._owner(name, sender))
         claims = defaultdict(set)
         for name, sender in self._sent:
             found = holders.get(sender.name.casefold()) or holders.get(squeezed(sender.name), set())
@@ -254,11 +254,11 @@ class People:
         people: dict[Key, Person] = defaultdict(Person)
         known_as = defaultdict(list)
         for name, sender, member in self._listed:
-            people[self._root(self._key(name, sender))].members[name] = member
+            people[self._owner(name, sender)].members[name] = member
         for name, sender in self._sent:
-            people[self._root(self._key(name, sender))].senders[name].append(sender)
+            people[self._owner(name, sender)].senders[name].append(sender)
         for name, sender in self._all():
-            known_as[self._root(self._key(name, sender))].append(sender)
+            known_as[self._owner(name, sender)].append(sender)
         taken: Counter[str] = Counter()
         for key, person in people.items():
             fit = [s for s in known_as[key] if s.label not in self._given_up] or known_as[key]

@@ -20,10 +20,13 @@ def as_written(cells: Iterable[Cell]) -> str:
     return "".join(parts)
 
 
-def with_elsewhere(digest: str, text: str, files: Iterable[Path]) -> str:
+def of_files(files: Iterable[Path]) -> set[bytes]:
+    return {hashlib.sha256(file.read_bytes()).digest() for file in files}
+
+
+def with_elsewhere(digest: str, text: str, files: set[bytes]) -> str:
     """A written answer's digest, and after a + that of whatever else may be part of the answer."""
-    parts = {hashlib.sha256(file.read_bytes()).digest() for file in files}
-    parts |= {"".join(text.split()).encode(errors="replace")} - {b""}
+    parts = files | ({"".join(text.split()).encode(errors="replace")} - {b""})
     return (
         f"{digest}+{hashlib.sha256(b''.join(sorted(parts))).hexdigest()[:16]}" if parts else digest
     )

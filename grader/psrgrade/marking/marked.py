@@ -91,9 +91,10 @@ def mark_up(
     ]
     digests = answers.digests(written)
     prose = answers.as_written(possible_answers(assignment, placement))
+    files = answers.of_files((other_files or {}).values())
     for box, text in written:
         if is_by_hand(box) and box.grade_id not in scores:
-            elsewhere = "" if text else prose, (other_files or {}).values()
+            elsewhere = "" if text else prose, files
             digests[box.grade_id] = answers.with_elsewhere(digests[box.grade_id], *elsewhere)
     return Marked(notebook, scores, digests, result.doubt)
 
